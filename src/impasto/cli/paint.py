@@ -1,0 +1,113 @@
+"""`impasto paint`, `impasto artists` and `impasto demo`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from impasto.cli.batch import Batch, Job
+from impasto.cli.console import progress_bar, say
+from impasto.errors import naming
+from impasto.media.files import written_atomically
+from impasto.media.formats import PICTURE_SUFFIXES, WRITABLE
+from impasto.painting.blend import slug
+from impasto.painting.options import PaintOptions
+from impasto.progress import Report
+
+Output = Annotated[str | None, Parameter(alias="-o")]
+DEMO_SIDE = 768
+
+
+def paint(
+    inputs: list[Path],
+    /,
+    *,
+    output: Output = None,
+    options: Annotated[PaintOptions, Parameter(name="*")] = PaintOptions(),  # noqa: B008
+    mask: Path | None = None,
+    force: bool = False,
+) -> int:
+    """Paint photos in an artist's style.
+
+    Args:
+        inputs: Photos, or folders of them.
+        output: A file, or a folder ending in /. Without it, a result goes beside its input.
+        mask: A picture that is white where the photo must stay recognisable.
+        force: Replace results that exist.
+    """
+    from impasto.media.images import encode, read_picture, writable_format
+    from impasto.media.picture import fit
+    from impasto.modelfile import BUNDLED, read_card
+    from impasto.painting.painter import Painter
+
+    painter = Painter(mask=mask, **asdict(options))
+
+    def work(job: Job, report: Report) -> None:
+        picture = read_picture(job.source)
+        kind = writable_format(job.target, fit(picture.size, options.size or max(picture.size)))
+        with written_atomically(job.target, force=force) as draft:
+            with naming(job.source):
+                picture = painter.paint_picture(picture, report)
+            encode(picture.to_pil(), kind, draft)
+
+    model = options.model or BUNDLED
+    known = {slug(name) for path in (model, BUNDLED) for name in read_card(path).artists}
+    batch = Batch(
+        PICTURE_SUFFIXES,
+        painter.label,
+        suffix_for=lambda source: source.suffix if source.suffix.lower() in WRITABLE else ".png",
+        is_label=lambda label: known.issuperset(label.split("+")),
+        also_read=[path for path in (mask, model) if path],
+    )
+    return batch.run(inputs, output, work)
+
+
+def artists(*, model: Path | None = None) -> None:
+    """List the artists to paint as.
+
+    Args:
+        model: A model file to list in place of the bundled one.
+    """
+    from impasto.modelfile import BUNDLED, read_card
+
+    for name in read_card(model or BUNDLED).artists:
+        say(name)
+
+
+def demo(
+    photo: Path | None = None,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")] = Path("impasto-demo.jpg"),
+    model: Path | None = None,
+    force: bool = False,
+) -> int:
+    """Write a sheet of one photo in every artist's style.
+
+    Args:
+        photo: The photo to use in place of the sample.
+        output: The sheet's file.
+        model: A model file to use in place of the bundled one.
+        force: Replace the sheet if it exists.
+    """
+    from impasto.errors import ImpastoError
+    from impasto.media.images import encode, read_picture, writable_format
+    from impasto.media.sheets import contact_sheet, sample_photos
+    from impasto.modelfile import BUNDLED, read_card
+    from impasto.painting.painter import paint as paint_as
+
+    photo = photo or sample_photos()[0]
+    rgb = read_picture(photo).fitted(DEMO_SIDE).rgb
+    if output.exists() and output.samefile(photo):
+        raise ImpastoError("is an input, and is never overwritten", output)
+    names = read_card(model or BUNDLED).artists
+    kind = writable_format(output, (DEMO_SIDE, DEMO_SIDE))
+    with written_atomically(output, force=force) as draft, progress_bar("demo") as report:
+        cells = [("photo", rgb)]
+        for name in names:
+            cells.append((name, paint_as(rgb, name, model=model)))
+            report((len(cells) - 1) / len(names))
+        encode(contact_sheet(cells, min(len(cells), 3)), kind, draft)
+    say(output)
+    return 0

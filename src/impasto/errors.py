@@ -1,0 +1,36 @@
+"""The one exception that Impasto raises for a user's mistake."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from os import PathLike
+
+
+class ImpastoError(Exception):
+    """Bad input, or something missing. The message is one line that says what to mend."""
+
+    def __init__(self, cause: str, file: str | PathLike[str] | None = None) -> None:
+        super().__init__(cause if file is None else f"{file}: {cause}")
+        self.cause, self.file = cause, file
+
+
+@contextmanager
+def naming(file: str | PathLike[str]) -> Iterator[None]:
+    """Report what goes wrong in the block as an `ImpastoError` about `file`."""
+    try:
+        yield
+    except ImpastoError as error:
+        if error.file is not None:
+            raise
+        raise ImpastoError(error.cause, file) from error
+    except OSError as error:
+        raise ImpastoError(error.strerror or str(error), file) from error
+
+
+def check_range(option: str, value: float, lowest: float, highest: float) -> None:
+    if not lowest <= value <= highest:
+        raise ImpastoError(f"{option} must lie between {lowest} and {highest}, not {value}")
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ImpastoError(f"{option} is one of {', '.join(choices)}, not {value!r}")

@@ -1,0 +1,66 @@
+"""A picture as the rest of Impasto sees it: upright, 8-bit sRGB."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+from PIL import Image
+
+from impasto.media.formats import check_size
+
+ImageSource = str | PathLike[str] | Image.Image | np.ndarray
+"""A file, a PIL image, or an array of (height, width) or (height, width, 1 to 4 channels)."""
+Size = tuple[int, int]
+"""Width and height."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    rgb: np.ndarray
+    """(height, width, 3) bytes."""
+    alpha: np.ndarray | None = None
+    """(height, width) bytes, not multiplied into the colours."""
+    dpi: tuple[float, float] | None = None
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.rgb)
+
+    def fitted(self, long_side: int | None) -> "Picture":
+        """This picture with its longer side at `long_side`."""
+        if long_side is None:
+            return self
+        size = fit(self.size, long_side)
+        alpha = None if self.alpha is None else resize(self.alpha, size)
+        return Picture(resize(self.rgb, size), alpha, self.dpi)
+
+    def to_array(self) -> np.ndarray:
+        return self.rgb if self.alpha is None else np.dstack([self.rgb, self.alpha])
+
+    def to_pil(self) -> Image.Image:
+        image = Image.fromarray(self.to_array())
+        if self.dpi:
+            image.info["dpi"] = self.dpi
+        return image
+
+
+def size_of(pixels: np.ndarray) -> Size:
+    return pixels.shape[1], pixels.shape[0]
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
+
+
+def fit(size: Size, long_side: int) -> Size:
+    return scaled(size, long_side / max(size))
+
+
+def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
+    """Bytes of one or three channels, or a float32 map, resampled without aliasing."""
+    if size_of(pixels) == size:
+        return pixels
+    check_size(*size)
+    # Lanczos overshoots, which bytes clip and a map in 0..1 would not.
+    method = Image.Resampling.LANCZOS if pixels.dtype == np.uint8 else Image.Resampling.BILINEAR
+    return np.array(Image.fromarray(pixels).resize(size, method))

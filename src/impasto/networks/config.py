@@ -1,0 +1,56 @@
+"""The shape of a generator."""
+
+from dataclasses import dataclass
+
+SIZE_MULTIPLE = 16
+"""The encoder halves a picture four times, so its sides must be multiples of this."""
+MINIMUM_SIZE = 2 * SIZE_MULTIPLE
+"""Reflection padding needs two positions in the smallest map."""
+GROUP = 32
+"""Channels that Local Feature Normalization normalises together."""
+
+
+@dataclass(frozen=True)
+class GeneratorConfig:
+    """Everything needed to build a generator. The defaults give the paper's table 6."""
+
+    encoder_widths: tuple[int, ...] = (32, 32, 64, 128, 256)
+    """Channels of the five encoder layers."""
+    transformation_blocks: int = 9
+    """Residual blocks in the content transformation block."""
+    decoder_blocks: int = 9
+    """Residual blocks in the decoder."""
+    upscale_widths: tuple[int, ...] = (256, 128, 64, 32)
+    """Channels of the four upscale layers."""
+    last_kernel: int = 7
+    """Side of the convolution that gives the colours."""
+    artists: int = 0
+    """Artists with scales and shifts of their own. With 0 the network has a single style."""
+    keep: bool = False
+    """Whether a keep map gates skip connections from the encoder."""
+    noise: bool = False
+    """Whether the decoder takes a noise canvas."""
+
+    def __post_init__(self) -> None:
+        if (len(self.encoder_widths), len(self.upscale_widths)) != (5, 4):
+            raise ValueError("a generator has five encoder widths and four upscale widths")
+        for width in (*self.encoder_widths, *self.upscale_widths):
+            if not 1 <= width <= 1024 or width % min(width, GROUP):
+                raise ValueError(f"a width is under {GROUP} or a multiple of it up to 1024")
+        if not (0 <= self.transformation_blocks <= 32 and 0 <= self.decoder_blocks <= 32):
+            raise ValueError("a stack has at most 32 residual blocks")
+        if self.last_kernel not in range(1, 16, 2):
+            raise ValueError("the last kernel has an odd side of at most 15")
+
+
+PRESETS = {
+    "paper": GeneratorConfig(),
+    "compact": GeneratorConfig(
+        encoder_widths=(16, 32, 64, 128, 192),
+        transformation_blocks=3,
+        decoder_blocks=4,
+        upscale_widths=(128, 64, 32, 32),
+        keep=True,
+        noise=True,
+    ),
+}

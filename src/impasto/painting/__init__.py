@@ -1,0 +1,1 @@
+"""From a photo and some options to a painting."""

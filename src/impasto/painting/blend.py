@@ -1,0 +1,42 @@
+"""From artists' names, as users type them, to a weight for each of a model's artists."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from impasto.errors import ImpastoError
+
+DEFAULT_ARTIST = "van-gogh"
+
+
+def slug(name: str) -> str:
+    """A name without case, accents or punctuation: fit to compare, and for a file's name."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"[\W_]+", "-", plain).strip("-")
+
+
+def blend(requests: Sequence[str], artists: Sequence[str]) -> list[float]:
+    """Weights that sum to 1, from requests such as "monet" or "monet:0.7".
+
+    With no request it is van Gogh or, in a model without him, the first artist.
+    """
+    known = [slug(name) for name in artists]
+    weights = [0.0] * len(known)
+    for request in requests or [DEFAULT_ARTIST if DEFAULT_ARTIST in known else artists[0]]:
+        name, weight = (request, 1.0) if request in artists else _parse(request)
+        if slug(name) not in known:
+            raise ImpastoError(f"unknown artist {name!r}; the model has: {', '.join(artists)}")
+        weights[known.index(slug(name))] += weight
+    total = sum(weights)
+    if not 0 < total < math.inf:
+        raise ImpastoError("at least one artist needs a weight above 0")
+    return [weight / total for weight in weights]
+
+
+def _parse(request: str) -> tuple[str, float]:
+    name, colon, weight = request.partition(":")
+    if colon and not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", weight):
+        raise ImpastoError(f"the weight in {request!r} must be a number of 0 or more, such as 0.7")
+    return name, float(weight) if colon else 1.0

@@ -1,0 +1,40 @@
+"""The options of painting: one source for the library, the command line and their help."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from impasto.errors import check_choice, check_range
+from impasto.media.formats import MAX_SIDE
+
+Precision = Literal["auto", "full", "half"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaintOptions:
+    artist: tuple[str, ...] = ()
+    """Whose style; van-gogh if none is given. Repeat it, as NAME:WEIGHT, to blend."""
+    model: Path | None = None
+    """A model file to use in place of the bundled one."""
+    keep: float = 0.3
+    """How much of the photo's detail stays, from 0 to 1."""
+    keep_colors: bool = False
+    """Take the artist's strokes, and leave the photo's colours."""
+    brush: float = 1.0
+    """Size of the strokes, from 0.25 to 16."""
+    size: int | None = None
+    """The result's longer side in pixels, if not the input's."""
+    seed: int = 0
+    """Another seed lays the strokes differently."""
+    device: str = "auto"
+    """cuda, cuda:N, mps or cpu. auto takes the fastest."""
+    precision: Precision = "auto"
+    """half is faster and all but the same to the eye. auto takes it on CUDA."""
+
+    def __post_init__(self) -> None:
+        check_range("keep", self.keep, 0, 1)
+        check_range("brush", self.brush, 0.25, 16)
+        check_range("seed", self.seed, 0, 2**63 - 1)
+        if self.size is not None:
+            check_range("size", self.size, 1, MAX_SIDE)
+        check_choice("precision", self.precision, get_args(Precision))

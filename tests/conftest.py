@@ -1,0 +1,63 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import settings
+from PIL import Image
+
+from impasto.cli import run
+from impasto.media.sheets import sample_photos
+from impasto.networks.config import GeneratorConfig
+from impasto.networks.generator import Generator
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).parent / "data"
+TINY = GeneratorConfig((4, 8, 8, 16, 64), 1, 1, (64, 8, 8, 4), 3, artists=2, keep=True, noise=True)
+
+
+def tiny_generator(**changes):
+    """Every parameter is random, so that a mix-up between any two shows."""
+    torch.manual_seed(0)
+    generator = Generator(replace(TINY, **changes)).requires_grad_(False)
+    for name, parameter in generator.named_parameters():
+        if "norm" in name:
+            parameter.add_(0.3 * torch.randn_like(parameter))
+    return generator
+
+
+def sample(width=96, height=64, index=0):
+    with Image.open(sample_photos()[index]) as image:
+        return np.array(image.resize((width, height)))
+
+
+def difference(a, b):
+    return np.abs(np.asarray(a, float) - np.asarray(b, float))
+
+
+@pytest.fixture
+def photo():
+    return sample()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, photo):
+    """An empty working folder, but for photo.jpg."""
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(photo).save("photo.jpg")
+    return tmp_path
+
+
+@pytest.fixture
+def cli(folder, capfd):
+    """Run a command line; give its status and the lines of its output and of its errors."""
+
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        out, err = capfd.readouterr()
+        return status, out.splitlines(), err.splitlines()
+
+    return call

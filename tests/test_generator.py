@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from impasto.modelfile import BUNDLED
-from impasto.networks import tiled
+from impasto.networks import tiled, winograd
 from impasto.networks.config import PRESETS
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
@@ -86,11 +86,20 @@ def test_bundled_model_has_no_seams(monkeypatch, print_size):
     if print_size:
         monkeypatch.setattr(tiled, "HELD_PIXELS", 0)
         monkeypatch.setattr(tiled, "WIDE", 0)
+        monkeypatch.setattr(winograd, "pays", lambda weight, pixels: weight.shape[1] > 100)
     generator, given = load_generator(BUNDLED), inputs(400, 592, artists=8)
     shares = []
     painted = TiledGenerator(generator, strip=2**16)(*given, shares.append)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
     assert shares == sorted(shares) and shares[-1] == 1
+
+
+@given(height=st.integers(1, 13), width=st.integers(1, 13))
+def test_winograd_is_a_convolution(height, width):
+    torch.manual_seed(0)
+    features, weight = torch.randn(1, 5, height + 2, width + 2), torch.randn(7, 5, 3, 3)
+    ours = winograd.winograd_conv(features, winograd.fold_winograd(weight))
+    torch.testing.assert_close(ours, torch.conv2d(features, weight), atol=2e-4, rtol=0)
 
 
 def test_half_precision_stays_above_45_db():

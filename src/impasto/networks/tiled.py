@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from impasto.networks import winograd
 from impasto.networks.folding import fold_block, fold_upscale
 from impasto.networks.generator import (
     SLOPE,
@@ -19,6 +20,7 @@ from impasto.networks.generator import (
     keep_levels,
     noise_levels,
 )
+from impasto.networks.heap import reuse_freed_memory
 from impasto.networks.streamed_lfn import StreamedNorm
 from impasto.networks.streams import Reader, Stream, as_strip
 from impasto.progress import Report, ignore
@@ -42,20 +44,22 @@ class TiledGenerator:
     def __init__(
         self, generator: Generator, dtype: torch.dtype = torch.float32, strip: int | None = None
     ) -> None:
+        reuse_freed_memory()
         self.generator, self.dtype = generator, dtype
         self.device = generator.decoder.colours.weight.device
         self.strip = strip or (CPU_STRIP if self.device.type == "cpu" else GPU_STRIP)
-        self._kernels: dict[tuple[nn.Conv2d, bool], Tensor] = {}
+        self._kernels: dict[tuple[nn.Conv2d, bool, bool], Tensor] = {}
 
     def kernel(
         self, conv: nn.Conv2d, turned: bool, fold: Callable[[Tensor], Tensor] | None = None
     ) -> Tensor:
         """A convolution's weight, ready to use on a picture that may be transposed."""
-        if (conv, turned) not in self._kernels:
+        key = conv, turned, fold is None
+        if key not in self._kernels:
             weight = conv.weight.transpose(2, 3) if turned else conv.weight
             weight = fold(weight) if fold else weight
-            self._kernels[conv, turned] = weight.to(self.dtype, memory_format=torch.channels_last)
-        return self._kernels[conv, turned]
+            self._kernels[key] = weight.to(self.dtype, memory_format=torch.channels_last)
+        return self._kernels[key]
 
     @torch.inference_mode()
     def __call__(
@@ -157,24 +161,30 @@ class _Run:
 
     def convolve(self, layer: Layer, source: Stream) -> Stream:
         conv, reader = layer.conv, Reader(source)
-        kernel = self.tiled.kernel(conv, self.turned, fold_upscale if layer.upscale else None)
         up, down = (2, 1) if layer.upscale else (1, conv.stride[0])
         height, width = source.height * up // down, source.width * up // down
         rows = self.rows(max(width * conv.out_channels, source.width * conv.in_channels * down))
         self.values_to_make += height * width * conv.out_channels
+        convolution = self.convolution(layer, height * width)
 
         def make(start: int) -> Tensor:
             first, last = (row * down // up for row in (start, min(start + rows, height)))
-            window = reader.padded(first, last, 1, reflect=not layer.upscale)
-            if layer.upscale:
-                features = F.conv_transpose2d(window, kernel, stride=2, padding=3)
-            else:
-                features = F.conv2d(window, kernel, stride=down)
+            features = convolution(reader.padded(first, last, 1, reflect=not layer.upscale))
             self.values_made += features.numel()
             self.report(self.values_made / self.values_to_make)
             return as_strip(features)
 
         return Stream(height, width, make)
+
+    def convolution(self, layer: Layer, pixels: int) -> Callable[[Tensor], Tensor]:
+        """The cheapest form of a layer's convolution, for a window with a margin of one."""
+        conv, kernel = layer.conv, partial(self.tiled.kernel, layer.conv, self.turned)
+        if layer.upscale:
+            return partial(F.conv_transpose2d, weight=kernel(fold_upscale), stride=2, padding=3)
+        exact_cpu = (self.tiled.device.type, self.tiled.dtype) == ("cpu", torch.float32)
+        if exact_cpu and conv.stride == (1, 1) and winograd.pays(conv.weight, pixels):
+            return partial(winograd.winograd_conv, kernel=kernel(winograd.fold_winograd))
+        return partial(F.conv2d, weight=kernel(), stride=conv.stride)
 
     def colour(self, conv: nn.Conv2d, source: Stream, painted: Tensor) -> None:
         assert conv.bias is not None

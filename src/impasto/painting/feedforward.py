@@ -52,8 +52,7 @@ class FeedForward:
 
 def noise_canvas(seed: int, size: Size) -> torch.Tensor:
     """Standard normal (height, width), drawn on the CPU so that every device gets the same."""
-    random = np.random.default_rng(seed)
-    return torch.from_numpy(random.standard_normal(size[::-1], np.float32))
+    return torch.randn(size[::-1], generator=torch.Generator().manual_seed(seed))
 
 
 def _padded(pixels: np.ndarray) -> torch.Tensor:

@@ -34,7 +34,7 @@ class PaintOptions:
     def __post_init__(self) -> None:
         check_range("keep", self.keep, 0, 1)
         check_range("brush", self.brush, 0.25, 16)
-        check_range("seed", self.seed, 0, 2**63 - 1)
+        check_range("seed", self.seed, 0, 2**32 - 1)
         if self.size is not None:
             check_range("size", self.size, 1, MAX_SIDE)
         check_choice("precision", self.precision, get_args(Precision))

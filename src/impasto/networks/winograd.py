@@ -1,0 +1,49 @@
+"""3x3 convolution by Winograd's F(4x4, 3x3): 36 products for 16 pixels, where 144 are usual.
+
+On a CPU it pays for wide layers. It needs float32, in which it agrees to about 1e-5.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# Lavin and Gray's transforms (CVPR 2016), from the points 0, 1, -1, 2, -2 and infinity.
+_DATA = [
+    [4, 0, -5, 0, 1, 0],
+    [0, -4, -4, 1, 1, 0],
+    [0, 4, -4, -1, 1, 0],
+    [0, -2, -1, 2, 1, 0],
+    [0, 2, -1, -2, 1, 0],
+    [0, 4, 0, -5, 0, 1],
+]
+_KERNEL = [[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]
+_RESULT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
+_DATA_2D, _KERNEL_2D, _RESULT_2D = (
+    torch.kron(torch.tensor(rows), torch.tensor(rows)).float() for rows in (_DATA, _KERNEL, _RESULT)
+)
+
+
+def pays(weight: Tensor, pixels: int) -> bool:
+    """Whether a map is wide and large enough to repay transforms and a kernel four times as big."""
+    return min(weight.shape[:2]) >= 128 and pixels >= 4096
+
+
+def fold_winograd(weight: Tensor) -> Tensor:
+    """A 3x3 kernel as that of a 1x1 convolution in 36 groups."""
+    return (_KERNEL_2D / 24**2 @ weight.reshape(-1, 9).T).view(-1, weight.shape[1], 1, 1)
+
+
+def winograd_conv(features: Tensor, kernel: Tensor) -> Tensor:
+    """`F.conv2d(features, weight)` for a batch of one, with `kernel = fold_winograd(weight)`."""
+    channels, height, width = features.shape[1], features.shape[2] - 2, features.shape[3] - 2
+    if height % 4 or width % 4:
+        features = F.pad(features, (0, -width % 4, 0, -height % 4))
+    tiles = features[0].permute(1, 2, 0).unfold(0, 6, 4).unfold(1, 6, 4).permute(0, 1, 3, 4, 2)
+    rows, columns = tiles.shape[:2]
+    count = rows * columns
+    spread = torch.bmm(_DATA_2D.expand(count, -1, -1), tiles.reshape(count, 36, channels))
+    products = F.conv2d(spread.view(1, rows, columns, -1).permute(0, 3, 1, 2), kernel, groups=36)
+    products = products.permute(0, 2, 3, 1).reshape(count, 36, -1)
+    pixels = torch.bmm(_RESULT_2D.expand(count, -1, -1), products).view(rows, columns, 4, 4, -1)
+    pixels = pixels.transpose(1, 2).reshape(1, 4 * rows, 4 * columns, -1)
+    return pixels[:, :height, :width].permute(0, 3, 1, 2)

@@ -61,3 +61,20 @@ def cli(folder, capfd):
         return status, out.splitlines(), err.splitlines()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """A folder for --weights with small, untrained stand-ins: "vgg" and "classifier"."""
+    import timm
+    from timm.models import save_for_hf
+
+    root = tmp_path_factory.mktemp("weights")
+    torch.manual_seed(0)
+    for name, architecture, arguments in (
+        ("vgg", "vgg11_bn", {"mlp_ratio": 0.001, "num_classes": 2}),
+        ("classifier", "test_resnet", {}),
+    ):
+        model = timm.create_model(architecture, **arguments)
+        save_for_hf(model, root / name, model_args=arguments, safe_serialization=True)
+    return root

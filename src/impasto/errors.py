@@ -1,8 +1,9 @@
-"""The one exception that Impasto raises for a user's mistake."""
+"""The exceptions that Impasto raises, and the checks that raise them."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from os import PathLike
+from typing import Any
 
 
 class ImpastoError(Exception):
@@ -11,6 +12,14 @@ class ImpastoError(Exception):
     def __init__(self, cause: str, file: str | PathLike[str] | None = None) -> None:
         super().__init__(cause if file is None else f"{file}: {cause}")
         self.cause, self.file = cause, file
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during an optimisation. `so_far` is what the call would have returned by then."""
+
+    def __init__(self, so_far: Any) -> None:
+        super().__init__()
+        self.so_far = so_far
 
 
 @contextmanager

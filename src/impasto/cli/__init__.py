@@ -4,12 +4,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import pairwise
+from typing import get_args
 
 from cyclopts import App, CycloptsError, Parameter
 
 from impasto.cli.console import complain
+from impasto.cli.mask import mask
 from impasto.cli.paint import artists, demo, paint
 from impasto.errors import ImpastoError
+from impasto.masks.options import MaskOptions, Method
 
 app = App(
     name="impasto",
@@ -22,8 +26,17 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_int_as_exit_code_else_zero",
 )
-for command in (paint, artists, demo):
+for command in (paint, mask, artists, demo):
     app.command(command)
+
+
+def _with_subject_method(arguments: Sequence[str]) -> list[str]:
+    """Give a bare --subject its default, since cyclopts has no option with an optional value."""
+    choices = (*get_args(Method), "none")
+    return [
+        f"--subject={MaskOptions.method}" if word == "--subject" and after not in choices else word
+        for word, after in pairwise([*arguments, ""])
+    ]
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -32,7 +45,7 @@ def run(arguments: Sequence[str]) -> int:
         with warnings.catch_warnings():
             # Pillow warns of damaged metadata, which does not change the picture.
             warnings.filterwarnings("ignore", module="PIL")
-            return app(list(arguments))
+            return app(_with_subject_method(arguments))
     except CycloptsError as error:
         error.verbose = False
         complain(error)
@@ -40,8 +53,8 @@ def run(arguments: Sequence[str]) -> int:
     except ImpastoError as error:
         complain(error)
         return 1
-    except KeyboardInterrupt:
-        complain("stopped")
+    except KeyboardInterrupt as stop:
+        complain("; ".join(["stopped", *stop.args]))
         return 130
 
 

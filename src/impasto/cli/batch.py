@@ -4,11 +4,17 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from impasto.cli.console import complain, progress_bar, say
 from impasto.errors import ImpastoError, naming
 from impasto.media.files import files_under
+from impasto.painting.blend import LIKE_LABEL, slug
 from impasto.progress import Report
+
+Output = Annotated[str | None, Parameter(alias="-o")]
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,10 @@ class Batch:
     label: str
     """Goes between stem and suffix when the result lies beside its input."""
     suffix_for: Callable[[Path], str]
-    is_label: Callable[[str], bool]
-    """Whether this or another run may have used a label, so that results are not painted again."""
+    artists: Collection[str] = ()
+    """More names, besides the bundled model's, that mark a file in a folder as a result."""
     also_read: Sequence[Path] = ()
+    also_written: Callable[[Path], Sequence[Path]] = lambda target: ()
 
     def run(
         self, inputs: Sequence[Path], output: str | None, work: Callable[[Job, Report], None]
@@ -51,15 +58,18 @@ class Batch:
         written: dict[object, Path] = {}
         for number, job in enumerate(jobs, 1):
             try:
-                if _identity(job.target) in read:
-                    raise ImpastoError("is an input, and is never overwritten", job.target)
-                if rival := written.get(_identity(job.target)):
-                    raise ImpastoError(f"{job.target} holds the result of {rival}", job.source)
+                targets = [job.target, *self.also_written(job.target)]
+                for target in targets:
+                    if _identity(target) in read:
+                        raise ImpastoError("is an input, and is never overwritten", target)
+                    if rival := written.get(_identity(target)):
+                        raise ImpastoError(f"{target} holds the result of {rival}", job.source)
                 count = f"{number}/{len(jobs)} " if len(jobs) > 1 else ""
                 with progress_bar(count + job.source.name) as report:
                     _within_memory(work, job, report)
-                written[_identity(job.target)] = job.source
-                say(job.target)
+                for target in targets:
+                    written[_identity(target)] = job.source
+                    say(target)
             except ImpastoError as error:
                 complain(error)
                 failed = True
@@ -80,14 +90,20 @@ class Batch:
         return jobs
 
     def _sources_in(self, folder: Path, output: Path | None) -> list[Path]:
+        from impasto.modelfile import BUNDLED, read_card
+
         found = files_under(folder, self.suffixes)
         if output and folder.resolve() in output.resolve().parents:
             inside = folder / output.resolve().relative_to(folder.resolve())
             found = [path for path in found if not path.is_relative_to(inside)]
         stems = {path.with_suffix("") for path in found}
 
+        labels = {"mask", "overlay", *map(slug, (*read_card(BUNDLED).artists, *self.artists))}
+
         def is_result(stem: Path) -> bool:
-            return self.is_label(stem.suffix[1:]) and stem.with_suffix("") in stems
+            label = stem.suffix[1:]
+            ours = label.startswith(LIKE_LABEL) or labels.issuperset(label.split("+"))
+            return ours and stem.with_suffix("") in stems
 
         sources = [path for path in found if not is_result(path.with_suffix(""))]
         if not sources:

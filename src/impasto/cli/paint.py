@@ -6,16 +6,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from impasto.cli.batch import Batch, Job
+from impasto.cli.batch import Batch, Job, Output
 from impasto.cli.console import progress_bar, say
-from impasto.errors import naming
+from impasto.errors import ImpastoError, Interrupted, naming
 from impasto.media.files import written_atomically
 from impasto.media.formats import PICTURE_SUFFIXES, WRITABLE
-from impasto.painting.blend import slug
+from impasto.painting.blend import split_weight
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report
 
-Output = Annotated[str | None, Parameter(alias="-o")]
 DEMO_SIDE = 768
 
 
@@ -25,6 +24,7 @@ def paint(
     *,
     output: Output = None,
     options: Annotated[PaintOptions, Parameter(name="*")] = PaintOptions(),  # noqa: B008
+    like: tuple[str, ...] = (),
     mask: Path | None = None,
     force: bool = False,
 ) -> int:
@@ -33,6 +33,8 @@ def paint(
     Args:
         inputs: Photos, or folders of them.
         output: A file, or a folder ending in /. Without it, a result goes beside its input.
+        like: Paint like this picture, which takes minutes on a CPU. Repeat it, as FILE:WEIGHT, to
+            blend.
         mask: A picture that is white where the photo must stay recognisable.
         force: Replace results that exist.
     """
@@ -41,24 +43,30 @@ def paint(
     from impasto.modelfile import BUNDLED, read_card
     from impasto.painting.painter import Painter
 
-    painter = Painter(mask=mask, **asdict(options))
+    paintings = [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like]
+    painter = Painter(like=paintings or None, mask=mask, **asdict(options))
 
     def work(job: Job, report: Report) -> None:
         picture = read_picture(job.source)
         kind = writable_format(job.target, fit(picture.size, options.size or max(picture.size)))
+        stopped = False
         with written_atomically(job.target, force=force) as draft:
-            with naming(job.source):
-                picture = painter.paint_picture(picture, report)
+            try:
+                with naming(job.source):
+                    picture = painter.paint_picture(picture, report)
+            except Interrupted as stop:
+                picture, stopped = stop.so_far, True
             encode(picture.to_pil(), kind, draft)
+        if stopped:
+            raise KeyboardInterrupt(f"the picture so far is in {job.target}")
 
     model = options.model or BUNDLED
-    known = {slug(name) for path in (model, BUNDLED) for name in read_card(path).artists}
     batch = Batch(
         PICTURE_SUFFIXES,
         painter.label,
         suffix_for=lambda source: source.suffix if source.suffix.lower() in WRITABLE else ".png",
-        is_label=lambda label: known.issuperset(label.split("+")),
-        also_read=[path for path in (mask, model) if path],
+        artists=read_card(model).artists,
+        also_read=[Path(path) for path in (mask, model, *dict(paintings)) if path],
     )
     return batch.run(inputs, output, work)
 
@@ -91,7 +99,6 @@ def demo(
         model: A model file to use in place of the bundled one.
         force: Replace the sheet if it exists.
     """
-    from impasto.errors import ImpastoError
     from impasto.media.images import encode, read_picture, writable_format
     from impasto.media.sheets import contact_sheet, sample_photos
     from impasto.modelfile import BUNDLED, read_card

@@ -8,7 +8,8 @@ from PIL import Image
 
 from impasto.media.formats import check_size
 
-ImageSource = str | PathLike[str] | Image.Image | np.ndarray
+NotArray = str | PathLike[str] | Image.Image
+ImageSource = NotArray | np.ndarray
 """A file, a PIL image, or an array of (height, width) or (height, width, 1 to 4 channels)."""
 Size = tuple[int, int]
 """Width and height."""

@@ -1,4 +1,4 @@
-"""Contact sheets, and the sample photos that come with scikit-image."""
+"""Contact sheets, overlays, and the sample photos that come with scikit-image."""
 
 from collections.abc import Sequence
 from importlib.resources import files
@@ -16,6 +16,13 @@ GAP = 8
 
 def sample_photos() -> list[Path]:
     return [Path(str(files("skimage") / "data" / name)) for name in SAMPLE_PHOTOS]
+
+
+def overlay(rgb: np.ndarray, mask: np.ndarray) -> Image.Image:
+    """The photo, dimmed and tinted blue wherever a mask of bytes is dark."""
+    photo = Image.fromarray(rgb)
+    dimmed = Image.blend(photo, Image.new("RGB", photo.size, (0, 20, 110)), 0.7)
+    return Image.composite(photo, dimmed, Image.fromarray(mask))
 
 
 def contact_sheet(cells: Sequence[tuple[str, np.ndarray]], columns: int) -> Image.Image:

@@ -1,4 +1,4 @@
-"""Generators to and from model files, and the device that they run on."""
+"""Generators to and from model files."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -41,19 +41,3 @@ def save_generator(
 ) -> None:
     weights = {name: value.cpu().numpy() for name, value in generator.state_dict().items()}
     write_model(path, ModelCard(asdict(generator.config), artists, training), weights, force=force)
-
-
-def choose_device(name: str) -> torch.device:
-    """The device called `name`, or for "auto" the fastest that this machine has."""
-    counts = {
-        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
-        "mps": int(torch.backends.mps.is_available()),
-        "cpu": 1,
-    }
-    present = [kind for kind, count in counts.items() if count]
-    if name == "auto":
-        return torch.device(present[0])
-    kind, _, index = name.lower().partition(":")
-    if not (index or "0").isdecimal() or int(index or 0) >= counts.get(kind, 0):
-        raise ImpastoError(f"no device {name!r} here; this machine has: {', '.join(present)}")
-    return torch.device(kind, int(index)) if index and kind != "cpu" else torch.device(kind)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from impasto.errors import ImpastoError
 
 DEFAULT_ARTIST = "van-gogh"
+LIKE_LABEL = "like-"
 
 
 def slug(name: str) -> str:
@@ -25,18 +26,25 @@ def blend(requests: Sequence[str], artists: Sequence[str]) -> list[float]:
     known = [slug(name) for name in artists]
     weights = [0.0] * len(known)
     for request in requests or [DEFAULT_ARTIST if DEFAULT_ARTIST in known else artists[0]]:
-        name, weight = (request, 1.0) if request in artists else _parse(request)
+        name, weight = (request, 1.0) if request in artists else split_weight(request)
         if slug(name) not in known:
             raise ImpastoError(f"unknown artist {name!r}; the model has: {', '.join(artists)}")
         weights[known.index(slug(name))] += weight
+    return shares(weights)
+
+
+def shares(weights: Sequence[float]) -> list[float]:
     total = sum(weights)
-    if not 0 < total < math.inf:
-        raise ImpastoError("at least one artist needs a weight above 0")
+    if not 0 < total < math.inf or min(weights) < 0:
+        raise ImpastoError("a blend needs a weight above 0, and none below")
     return [weight / total for weight in weights]
 
 
-def _parse(request: str) -> tuple[str, float]:
-    name, colon, weight = request.partition(":")
-    if colon and not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", weight):
+def split_weight(request: str) -> tuple[str, float]:
+    """From "name:0.7", or from a bare name, whose weight is 1."""
+    name, colon, weight = request.rpartition(":")
+    if not colon:
+        return request, 1.0
+    if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", weight):
         raise ImpastoError(f"the weight in {request!r} must be a number of 0 or more, such as 0.7")
-    return name, float(weight) if colon else 1.0
+    return name, float(weight)

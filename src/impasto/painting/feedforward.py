@@ -10,7 +10,8 @@ from impasto.errors import ImpastoError
 from impasto.media.picture import Size, resize, scaled, size_of
 from impasto.modelfile import BUNDLED, read_card
 from impasto.networks.config import MINIMUM_SIZE, SIZE_MULTIPLE
-from impasto.networks.loading import choose_device, load_generator
+from impasto.networks.devices import choose_device
+from impasto.networks.loading import load_generator
 from impasto.networks.tiled import TiledGenerator
 from impasto.painting.blend import blend, slug
 from impasto.painting.options import PaintOptions

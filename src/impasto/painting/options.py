@@ -5,19 +5,23 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from impasto.errors import check_choice, check_range
+from impasto.masks.options import Method
 from impasto.media.formats import MAX_SIDE
+from impasto.networks.options import DEFAULT_VGG, NetworkOptions
 
 Precision = Literal["auto", "full", "half"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class PaintOptions:
+class PaintOptions(NetworkOptions):
     artist: tuple[str, ...] = ()
     """Whose style; van-gogh if none is given. Repeat it, as NAME:WEIGHT, to blend."""
     model: Path | None = None
     """A model file to use in place of the bundled one."""
     keep: float = 0.3
     """How much of the photo's detail stays, from 0 to 1."""
+    subject: Method | Literal["none"] | None = None
+    """Find the subject, by this method, and keep it recognisable. On by default with like."""
     keep_colors: bool = False
     """Take the artist's strokes, and leave the photo's colours."""
     brush: float = 1.0
@@ -26,15 +30,20 @@ class PaintOptions:
     """The result's longer side in pixels, if not the input's."""
     seed: int = 0
     """Another seed lays the strokes differently."""
-    device: str = "auto"
-    """cuda, cuda:N, mps or cpu. auto takes the fastest."""
     precision: Precision = "auto"
     """half is faster and all but the same to the eye. auto takes it on CUDA."""
+    steps: int = 36
+    """With like: the effort, as steps at 0.4 megapixels. Smaller scales take more."""
+    vgg: str = DEFAULT_VGG
+    """With like: the timm VGG that judges content and style."""
 
     def __post_init__(self) -> None:
         check_range("keep", self.keep, 0, 1)
         check_range("brush", self.brush, 0.25, 16)
         check_range("seed", self.seed, 0, 2**32 - 1)
+        check_range("steps", self.steps, 1, 100_000)
+        if self.subject is not None:
+            check_choice("subject", self.subject, (*get_args(Method), "none"))
         if self.size is not None:
             check_range("size", self.size, 1, MAX_SIDE)
         check_choice("precision", self.precision, get_args(Precision))

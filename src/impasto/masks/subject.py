@@ -1,0 +1,107 @@
+"""From a photo to its importance mask, by any of the four methods."""
+
+from typing import Any, overload
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from impasto.masks import regions, segments
+from impasto.masks.occlusion import occlusion, stretched
+from impasto.masks.options import MaskOptions
+from impasto.media.images import read_picture
+from impasto.media.picture import ImageSource, NotArray, Picture, Size, fit, resize
+from impasto.networks.pretrained import shared
+from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Segmenter
+
+WORKING_SIDE = 1024
+SCENERY = [970, 972, 974, 975, 976, 977, 978, 979, 980]
+"""ImageNet's alp, cliff, geyser, lakeside, promontory, sandbar, seashore, valley and volcano."""
+LEAST_FOCUS = 2.4
+"""Peak over mean importance, times mean over edge importance, in a picture with a subject."""
+CENTRE_SPREAD = 0.35
+"""Standard deviation of the preference for the centre, as a share of the picture's side."""
+
+
+@overload
+def importance(image: np.ndarray, method: str = ..., **options: Any) -> np.ndarray: ...
+@overload
+def importance(image: NotArray, method: str = ..., **options: Any) -> Image.Image: ...
+def importance(
+    image: ImageSource, method: str = MaskOptions.method, **options: Any
+) -> Image.Image | np.ndarray:
+    """Where the subject is, at the picture's size. The options are `MaskOptions`' fields.
+
+    An array gives (height, width) float32 in 0..1, and anything else a grey PIL image.
+    """
+    picture = read_picture(image)
+    mask = SubjectFinder(MaskOptions(**{"method": method, **options})).grey(picture)
+    return mask / np.float32(255) if isinstance(image, np.ndarray) else Image.fromarray(mask)
+
+
+class SubjectFinder:
+    """Holds the networks that a method needs, so that a missing one shows before any work."""
+
+    def __init__(self, options: MaskOptions) -> None:
+        self.options, segment = options, options.method == "segment"
+        self.classifier = shared(Classifier, options, options.classifier)
+        self.detector = None if options.literal else shared(Detector, options)
+        self.features = shared(PatchFeatures, options) if segment and not options.literal else None
+        self.segmenter = shared(Segmenter, options) if segment else None
+
+    @torch.inference_mode()
+    def __call__(self, picture: Picture) -> np.ndarray:
+        """A small square map in 0..1, to stretch over the picture. All 0 if it has no subject."""
+        rgb = resize(picture.rgb, fit(picture.size, min(max(picture.size), WORKING_SIDE)))
+        shifts = {"patch": 1, "shifted": 3}.get(self.options.method)
+        divisions = regions.grids(shifts) if shifts else regions.superpixels(rgb)
+        rated, logits = occlusion(rgb, divisions, self.classifier, self.options)
+
+        mask, things, people = stretched(rated), np.zeros((0, 4)), np.zeros((0, 4))
+        if self.detector:
+            things, people = _notable(*self.detector(rgb))
+            if not (len(things) or len(people) or _stands_out(rated, logits)):
+                return np.zeros_like(mask)
+            mask = stretched(mask * _blob(np.array([0.5, 0.5]), CENTRE_SPREAD, power=2))
+        if self.features:
+            mask = segments.spread(rgb, mask, self.features)
+        if self.segmenter:
+            return segments.snap(rgb, mask, things, people, self.segmenter)
+        return np.max([mask, *(_head(box, picture.size) for box in people)], axis=0)
+
+    def grey(self, picture: Picture) -> np.ndarray:
+        """The mask as bytes at the picture's size."""
+        mask = np.rint(self(picture) * 255).astype(np.uint8)
+        return np.array(Image.fromarray(mask).resize(picture.size, Image.Resampling.BILINEAR))
+
+
+def _notable(boxes: np.ndarray, is_person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Things of some size, and people other than far-off passers-by."""
+    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+    largest = areas[is_person].max(initial=0)
+    people = is_person & (areas > max(0.003, largest / 25))
+    return boxes[~is_person & (areas > 0.02) & (areas < 0.9)], boxes[people]
+
+
+def _stands_out(rated: np.ndarray, logits: Tensor) -> bool:
+    """Whether importance has a peak away from the edges, in something other than scenery."""
+    if len(logits) == 1000 and logits.softmax(0)[SCENERY].sum() > 0.25:
+        return False
+    spread = stretched(rated)
+    edge = np.concatenate([spread[0], spread[-1], spread[:, 0], spread[:, -1]]).mean()
+    return bool(rated.max() * spread.mean() > LEAST_FOCUS * rated.mean() * edge)
+
+
+def _head(box: np.ndarray, size: Size) -> np.ndarray:
+    """A soft patch over the top of a person's box, as high as the box is wide."""
+    left, top, right, bottom = box
+    half = np.array([right - left, min(bottom - top, (right - left) * size[0] / size[1])]) / 2
+    return _blob(np.array([left, top]) + half, half, power=8)
+
+
+def _blob(centre: np.ndarray, radius: np.ndarray | float, power: int) -> np.ndarray:
+    """1 at `centre` (x, y) and 0.6 at `radius`: a Gaussian at power 2, and squarer above."""
+    places = (np.arange(regions.SIDE)[:, None] + 0.5) / regions.SIDE
+    across, down = np.exp(-0.5 * ((places - centre) / radius) ** power).T
+    return np.outer(down, across).astype(np.float32)

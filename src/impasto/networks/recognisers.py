@@ -1,0 +1,101 @@
+"""The pretrained networks that say what is in a picture, and where."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from impasto.media.picture import scaled, size_of
+from impasto.networks.pretrained import Pretrained, timm_model, transformers_model
+
+
+class Classifier(Pretrained):
+    """Any of timm's ImageNet classifiers."""
+
+    def __init__(self, device: torch.device, weights: Path | None, name: str) -> None:
+        super().__init__(timm_model(name, weights).to(memory_format=torch.channels_last), device)
+        self.side: int = self.model.pretrained_cfg["input_size"][-1]
+        self.any_size = not self.model.pretrained_cfg.get("fixed_input_size", False)
+
+    def logits(self, batch: Tensor) -> Tensor:
+        batch = batch.contiguous(memory_format=torch.channels_last)
+        # Small batches stay in a CPU's cache.
+        chunks = batch.split(16 if self.device.type == "cpu" else 256)
+        return torch.cat([self.model(chunk) for chunk in chunks]).float()
+
+
+class Detector(Pretrained):
+    """DETR, which finds COCO's 80 kinds of thing."""
+
+    NAME = "facebook/detr-resnet-50"
+    SIDE = 544
+
+    def __init__(self, device: torch.device, weights: Path | None) -> None:
+        super().__init__(transformers_model("DetrForObjectDetection", self.NAME, weights), device)
+
+    def __call__(self, rgb: np.ndarray, certainty: float = 0.8) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes (n, 4) as left, top, right and bottom in 0..1, and which of them are people."""
+        width, height = size_of(rgb)
+        size = scaled((width, height), self.SIDE / (width * height) ** 0.5)
+        width, height = (min(max(side, 64), 3 * self.SIDE) for side in size)
+        found = self.model(self.prepare(rgb, (width, height)))
+        scores, kinds = found.logits[0].float().softmax(1)[:, :-1].max(1)
+        centres, sides = found.pred_boxes[0].float().chunk(2, 1)
+        boxes = torch.cat([centres - sides / 2, centres + sides / 2], 1).clamp(0, 1)
+        people = kinds == self.model.config.label2id["person"]
+        return boxes[scores > certainty].cpu().numpy(), people[scores > certainty].cpu().numpy()
+
+
+class PatchFeatures(Pretrained):
+    """DINOv2, whose patches of one object resemble each other."""
+
+    NAME = "facebook/dinov2-small"
+    PATCHES = 28
+
+    def __init__(self, device: torch.device, weights: Path | None) -> None:
+        super().__init__(transformers_model("Dinov2Model", self.NAME, weights), device)
+        self.model.set_attn_implementation("eager")
+
+    def __call__(self, rgb: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Features (patches, channels) and the class token's attention (patches,), row by row."""
+        side = self.PATCHES * self.model.config.patch_size
+        seen = self.model(self.prepare(rgb, (side, side)), output_attentions=True)
+        attention = seen.attentions[-1][0, :, 0, 1:].float().mean(0)
+        return seen.last_hidden_state[0, 1:].float().cpu(), attention.cpu()
+
+
+class Segmenter(Pretrained):
+    """SAM 2.1, at half its usual resolution, which is ample for a mask that will be feathered."""
+
+    NAME = "facebook/sam2.1-hiera-tiny"
+    SIDE = 512
+
+    def __init__(self, device: torch.device, weights: Path | None) -> None:
+        def shrink(config: Any) -> None:
+            config.prompt_encoder_config.image_size = self.SIDE
+            config.vision_config.backbone_feature_sizes = [[self.SIDE // n] * 2 for n in (4, 8, 16)]
+
+        super().__init__(transformers_model("Sam2Model", self.NAME, weights, shrink), device)
+
+    def __call__(
+        self, rgb: np.ndarray, points: np.ndarray, boxes: np.ndarray
+    ) -> tuple[Tensor, Tensor]:
+        """Three readings of each point (n, 2), then of each box (m, 4), all given in 0..1.
+
+        Gives logits (n + m, 3, SIDE / 4, SIDE / 4) and SAM's opinion of each, (n + m, 3).
+        """
+        seen = self.model.get_image_embeddings(self.prepare(rgb, (self.SIDE, self.SIDE)))
+        answers = [
+            self.model(
+                image_embeddings=seen,
+                multimask_output=True,
+                **{kind: torch.tensor(self.SIDE * prompts[None]).to(self.device, self.dtype)},
+            )
+            for kind, prompts in (("input_points", points[:, None]), ("input_boxes", boxes))
+            if len(prompts)
+        ]
+        logits = torch.cat([answer.pred_masks[0] for answer in answers])
+        quality = torch.cat([answer.iou_scores[0] for answer in answers])
+        return logits.float().cpu(), quality.float().cpu()

@@ -1,0 +1,53 @@
+"""VGG's feature maps, by name."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from impasto.errors import ImpastoError
+from impasto.networks.pretrained import Pretrained, timm_model
+
+
+class Vgg(Pretrained):
+    """The convolutions of any of timm's VGGs. Layer "4_2" is the ReLU after block 4's second."""
+
+    def __init__(self, device: torch.device, weights: Path | None, name: str) -> None:
+        model = timm_model(name, weights)
+        if type(model).__name__ != "VGG":
+            raise ImpastoError(f"{name} is not a VGG")
+        convolutions, block, index = nn.ModuleDict(), 1, 0
+        for module in model.features:
+            if isinstance(module, nn.MaxPool2d):
+                block, index = block + 1, 0
+            elif isinstance(module, nn.Conv2d):
+                index += 1
+                convolutions[f"{block}_{index}"] = last = module
+            elif isinstance(module, nn.BatchNorm2d):
+                convolutions[f"{block}_{index}"] = nn.utils.fuse_conv_bn_eval(last, module)
+        convolutions.pretrained_cfg = model.pretrained_cfg
+        super().__init__(convolutions.to(memory_format=torch.channels_last), device)
+
+    def __call__(self, image: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
+        """Maps of (batch, 3, height, width) in 0..1, from one pass that stops at the deepest.
+
+        Pooling averages, as Gatys et al. advise: its gradient is smoother than a maximum's.
+        """
+        mean, std = (image.new_tensor(values)[:, None, None] for values in (self.mean, self.std))
+        features = ((image - mean) / std).to(self.dtype, memory_format=torch.channels_last)
+        maps = {}
+        for name, convolution in self.model.items():
+            if name.endswith("_1") and name != "1_1":
+                features = F.avg_pool2d(features, 2, ceil_mode=True)
+            features = convolution(features).relu_()
+            if name in layers:
+                maps[name] = features
+                if len(maps) == len(layers):
+                    break
+        return maps
+
+
+def stride_of(layer: str) -> int:
+    return 2 ** (int(layer[0]) - 1)

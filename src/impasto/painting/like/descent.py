@@ -1,0 +1,66 @@
+"""L-BFGS that scales each pixel by itself, and takes one evaluation a step."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+HISTORY = 40
+HISTORY_BYTES = 1_200_000_000
+FIRST_STEP = 0.01
+"""Root mean square change of the pixels in a step that has no curvature to go by."""
+BOLDNESS = 1.8
+"""The usual first guess at the inverse curvature is timid in the many flat directions."""
+
+History = deque[tuple[Tensor, Tensor, Tensor]]
+"""Steps, the changes in gradient that they brought, and the product of the two."""
+
+
+def descend(
+    objective: Callable[[Tensor], tuple[float, Tensor]], image: Tensor
+) -> Iterator[tuple[float, Tensor]]:
+    """The best loss and picture so far, after each evaluation of `objective`, without end.
+
+    Pixels whose gradient has lately been large sit in steep places: on edges, or in a protected
+    subject. Moving them less, and the others more, saves about a third of the steps.
+    """
+    history: History = deque(maxlen=min(max(HISTORY_BYTES // (2 * image.nbytes), 2), HISTORY))
+    loss, gradient = objective(image)
+    steepness, reach = torch.zeros_like(image[:, :1]), 1.0
+    while True:
+        yield loss, image
+        energy = gradient.square().mean(1, keepdim=True)
+        steepness.lerp_(energy / energy.mean().clamp(min=1e-30), 0.1)
+        freedom = 1 / (steepness / steepness.mean().clamp(min=1e-30) + 0.02)
+        step = _direction(gradient, history, freedom).mul_(-reach)
+        trial = image + step
+        new_loss, new_gradient = objective(trial)
+        change = new_gradient - gradient
+        curvature = _dot(step, change)
+        if curvature > 0 and new_loss < 2 * loss:
+            history.append((step, change, curvature))
+        if new_loss < loss:
+            loss, gradient, image, reach = new_loss, new_gradient, trial, min(2 * reach, 1)
+        else:
+            reach /= 2
+
+
+def _direction(gradient: Tensor, history: History, freedom: Tensor) -> Tensor:
+    """The two-loop recursion, from a diagonal guess in proportion to `freedom`."""
+    if not history:
+        direction = gradient * freedom
+        return direction * (FIRST_STEP / direction.square().mean().sqrt().clamp(min=1e-20))
+    direction, shares = gradient.clone(), []
+    for step, change, curvature in reversed(history):
+        shares.append(_dot(step, direction) / curvature)
+        direction.addcmul_(change, shares[-1], value=-1)
+    _, change, curvature = history[-1]
+    direction *= freedom * (BOLDNESS * curvature / _dot(change, change * freedom))
+    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
+        direction.addcmul_(step, share - _dot(change, direction) / curvature)
+    return direction
+
+
+def _dot(a: Tensor, b: Tensor) -> Tensor:
+    return torch.dot(a.flatten(), b.flatten())

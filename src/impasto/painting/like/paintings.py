@@ -1,0 +1,36 @@
+"""The paintings to paint like, as users give them."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from impasto.media.images import read_picture
+from impasto.media.picture import ImageSource
+from impasto.painting.blend import shares, slug
+
+Paintings = ImageSource | Sequence[ImageSource | tuple[ImageSource, float]] | Mapping[str, float]
+
+
+class Painting(NamedTuple):
+    rgb: np.ndarray
+    share: float
+    name: str
+
+
+def read_paintings(like: Paintings) -> list[Painting]:
+    if isinstance(like, Mapping):
+        like = list(like.items())
+    elif isinstance(like, str) or not isinstance(like, Sequence):
+        like = [like]
+    pairs = [item if isinstance(item, tuple) else (item, 1.0) for item in like]
+    return [
+        Painting(
+            read_picture(source).rgb,
+            share,
+            slug(Path(source).stem) if isinstance(source, str | PathLike) else "picture",
+        )
+        for (source, _), share in zip(pairs, shares([pair[1] for pair in pairs]), strict=True)
+    ]

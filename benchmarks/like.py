@@ -18,6 +18,7 @@ from torch import Tensor
 import impasto
 from impasto.media.images import read_mask, read_picture
 from impasto.media.picture import size_of
+from impasto.media.tensors import to_tensor
 from impasto.networks.heap import reusing_large_blocks
 from impasto.networks.pretrained import timm_model
 from impasto.painting.like import losses
@@ -83,7 +84,8 @@ def plain_lbfgs(objective: Objective, photo: Tensor) -> tuple[float, float]:
 def race(rgb: np.ndarray, painting: Path) -> None:
     method = impasto.Painter(like=painting, subject="none").method
     exact, keep, size = in_float32(method), method.options.keep, size_of(rgb)
-    photo = exact.tensor(rgb, size)
+    pixels = to_tensor(rgb, method.device)
+    photo = exact.tensor(pixels, size)
     judge = exact.objective(photo, keep)
     goal, baseline = plain_lbfgs(judge, photo)
     print(f"plain L-BFGS: loss {goal:.5f} in {baseline:.1f} s")
@@ -91,7 +93,7 @@ def race(rgb: np.ndarray, painting: Path) -> None:
     plan = [*method.plan(size)[:-1], (size, 2 * PLAIN_STEPS)]
     began, judging = time.perf_counter(), 0.0
     with reusing_large_blocks():
-        for loss, image in method.improve(rgb, keep, plan):
+        for loss, image in method.improve(pixels, keep, plan):
             if image.shape == photo.shape and loss < 1.02 * goal:
                 paused = time.perf_counter()
                 loss = float(plain_loss(judge, image))
@@ -105,7 +107,9 @@ def race(rgb: np.ndarray, painting: Path) -> None:
 @torch.no_grad()
 def errors(method: Optimisation, rgb: np.ndarray, painted: np.ndarray, mask: np.ndarray) -> Tensor:
     """Content error inside `mask`, and style loss outside it."""
-    photo, image = (method.tensor(pixels, size_of(rgb)) for pixels in (rgb, painted))
+    photo, image = (
+        method.tensor(to_tensor(pixels, method.device), size_of(rgb)) for pixels in (rgb, painted)
+    )
     objective, maps = method.objective(photo, 0.0), method.vgg(image, LAYERS)
     whole = torch.from_numpy(mask)[None, None].to(image.device)
     inside = {name: F.adaptive_avg_pool2d(whole, maps[name].shape[2:]) for name in maps}

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from impasto.cli import run
 from impasto.media.sheets import sample_photos
 from impasto.networks.config import GeneratorConfig
 from impasto.networks.generator import Generator
+
+# Triton reads this when it is first imported, which other libraries may bring about.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
@@ -36,6 +41,31 @@ def sample(width=96, height=64, index=0):
 
 def difference(a, b):
     return np.abs(np.asarray(a, float) - np.asarray(b, float))
+
+
+def psnr(a, b):
+    return 10 * np.log10(255**2 / np.square(difference(a, b)).mean())
+
+
+def inputs(height, width, artists=2):
+    random = torch.Generator().manual_seed(1)
+    coarse = torch.rand(1, 3, 5, 5, generator=random)
+    image = torch.nn.functional.interpolate(coarse, (height, width), mode="bilinear")[0]
+    image = (
+        image.permute(1, 2, 0) * 200 + 55 * torch.rand(height, width, 3, generator=random)
+    ).byte()
+    mix = torch.rand(artists, generator=random)
+    keep = torch.rand(height, width, generator=random)
+    return image, mix / mix.sum(), keep, torch.randn(height, width, generator=random)
+
+
+@torch.no_grad()
+def whole(generator, image, mix, keep, noise):
+    keep = torch.as_tensor(keep).expand_as(noise)
+    image = image.permute(2, 0, 1)[None] / 255
+    return (
+        generator(image, mix[None], keep[None, None], noise[None, None])[0].permute(1, 2, 0) * 255
+    )
 
 
 @pytest.fixture

@@ -1,39 +1,19 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
-from conftest import DATA, difference, tiny_generator
+from conftest import DATA, difference, inputs, psnr, tiny_generator, whole
 from hypothesis import given
 from hypothesis import strategies as st
 
 from impasto.modelfile import BUNDLED
-from impasto.networks import tiled, winograd
 from impasto.networks.config import PRESETS
+from impasto.networks.fast import engine, tiled, winograd
+from impasto.networks.fast.engine import FastGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
-from impasto.networks.tiled import TiledGenerator
-
-
-def inputs(height, width, artists=2):
-    random = torch.Generator().manual_seed(1)
-    coarse = torch.rand(1, 3, 5, 5, generator=random)
-    image = torch.nn.functional.interpolate(coarse, (height, width), mode="bilinear")[0]
-    image = (
-        image.permute(1, 2, 0) * 200 + 55 * torch.rand(height, width, 3, generator=random)
-    ).byte()
-    mix = torch.rand(artists, generator=random)
-    keep = torch.rand(height, width, generator=random)
-    return image, mix / mix.sum(), keep, torch.randn(height, width, generator=random)
-
-
-@torch.no_grad()
-def whole(generator, image, mix, keep, noise):
-    keep = torch.as_tensor(keep).expand_as(noise)
-    image = image.permute(2, 0, 1)[None] / 255
-    return (
-        generator(image, mix[None], keep[None, None], noise[None, None])[0].permute(1, 2, 0) * 255
-    )
 
 
 @pytest.mark.parametrize(("preset", "millions"), [("paper", 23.2), ("compact", 5.7)])
@@ -77,7 +57,8 @@ def test_tiled_matches_whole(rows, columns, strip, level, last_kernel, additions
     generator = tiny_generator(last_kernel=last_kernel, **changes)
     image, mix, keep, noise = inputs(16 * rows, 16 * columns)
     given = image, mix, keep if level is None else level, noise
-    painted = TiledGenerator(generator, strip=strip)(*given)
+    with patch.object(tiled, "CPU_STRIP", strip):
+        painted = FastGenerator(generator)(*given)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
 
 
@@ -85,11 +66,12 @@ def test_tiled_matches_whole(rows, columns, strip, level, last_kernel, additions
 def test_bundled_model_has_no_seams(monkeypatch, print_size):
     if print_size:
         monkeypatch.setattr(tiled, "HELD_PIXELS", 0)
-        monkeypatch.setattr(tiled, "WIDE", 0)
+        monkeypatch.setattr(engine, "WIDE", 0)
         monkeypatch.setattr(winograd, "pays", lambda weight, pixels: weight.shape[1] > 100)
     generator, given = load_generator(BUNDLED), inputs(400, 592, artists=8)
     shares = []
-    painted = TiledGenerator(generator, strip=2**16)(*given, shares.append)
+    monkeypatch.setattr(tiled, "CPU_STRIP", 2**16)
+    painted = FastGenerator(generator)(*given, shares.append)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
     assert shares == sorted(shares) and shares[-1] == 1
 
@@ -104,5 +86,4 @@ def test_winograd_is_a_convolution(height, width):
 
 def test_half_precision_stays_above_45_db():
     generator, given = load_generator(BUNDLED), inputs(208, 304, artists=8)
-    error = difference(TiledGenerator(generator, torch.bfloat16)(*given), whole(generator, *given))
-    assert 10 * np.log10(255**2 / np.square(error).mean()) > 45
+    assert psnr(FastGenerator(generator, torch.bfloat16)(*given), whole(generator, *given)) > 45

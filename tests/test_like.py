@@ -6,9 +6,12 @@ import pytest
 import timm
 import torch
 from conftest import difference, sample
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import impasto
+from impasto.networks.fast import frozen
 from impasto.networks.vgg import Vgg
 from impasto.painting.like import objective
 from impasto.painting.like.descent import descend
@@ -169,3 +172,16 @@ def test_a_mask_keeps_its_side_closer_to_the_photo():
         return content_loss(ours, target, 1)
 
     assert error(mask=left) < 0.6 * error(subject="none")
+
+
+@given(batch=st.integers(1, 2), height=st.integers(1, 23), width=st.integers(1, 23))
+def test_a_frozen_convolution_and_its_gradient_match_the_plain_ones(batch, height, width):
+    torch.manual_seed(0)
+    conv = torch.nn.Conv2d(5, 7, 3, padding=1).requires_grad_(False)
+    features = torch.randn(batch, 5, height, width, requires_grad=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frozen, "STRIP", 600)
+        results = frozen.FrozenConv(conv)(features), conv(features).relu()
+        gradients = [torch.autograd.grad(made.square().sum(), features)[0] for made in results]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)

@@ -1,10 +1,12 @@
 """How long work tells its caller how far it has come."""
 
-from collections.abc import Callable
-
-Report = Callable[[float], None]
-"""Called now and then with the share of the work that is done, 0..1."""
+from typing import Protocol
 
 
-def ignore(share: float) -> None:
+class Report(Protocol):
+    def __call__(self, share: float, note: str = "", /) -> object:
+        """Takes the share of the work that is done, 0..1, and for video a note of its speed."""
+
+
+def ignore(share: float, note: str = "", /) -> None:
     """The report for callers who do not ask."""

@@ -10,6 +10,7 @@ from typing import get_args
 from cyclopts import App, CycloptsError, Parameter
 
 from impasto.cli.console import complain
+from impasto.cli.live import live
 from impasto.cli.mask import mask
 from impasto.cli.paint import artists, demo, paint
 from impasto.errors import ImpastoError
@@ -19,14 +20,14 @@ app = App(
     name="impasto",
     help="Turn photos and video into paintings in an artist's style.",
     version=lambda: version("impasto"),
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
     help_format="plaintext",
     print_error=False,
     exit_on_error=False,
     suppress_keyboard_interrupt=False,
     result_action="return_int_as_exit_code_else_zero",
 )
-for command in (paint, mask, artists, demo):
+for command in (paint, live, mask, artists, demo):
     app.command(command)
 
 

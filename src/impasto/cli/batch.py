@@ -101,6 +101,7 @@ class Batch:
         labels = {"mask", "overlay", *map(slug, (*read_card(BUNDLED).artists, *self.artists))}
 
         def is_result(stem: Path) -> bool:
+            stem = stem.with_suffix("") if stem.suffix.startswith(".partial") else stem
             label = stem.suffix[1:]
             ours = label.startswith(LIKE_LABEL) or labels.issuperset(label.split("+"))
             return ours and stem.with_suffix("") in stems

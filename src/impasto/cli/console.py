@@ -32,6 +32,7 @@ def progress_bar(title: str) -> Iterator[Report]:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
         progress.TimeRemainingColumn(),
     )
     bar = progress.Progress(
@@ -42,5 +43,5 @@ def progress_bar(title: str) -> Iterator[Report]:
         refresh_per_second=4,
     )
     with bar:
-        task = bar.add_task(_one_line(title), total=1)
-        yield lambda share: bar.update(task, completed=share)
+        task = bar.add_task(_one_line(title), total=1, note="")
+        yield lambda share, note="": bar.update(task, completed=share, note=note)

@@ -1,5 +1,6 @@
 """`impasto paint`, `impasto artists` and `impasto demo`."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +11,18 @@ from impasto.cli.batch import Batch, Job, Output
 from impasto.cli.console import progress_bar, say
 from impasto.errors import ImpastoError, Interrupted, naming
 from impasto.media.files import written_atomically
-from impasto.media.formats import PICTURE_SUFFIXES, WRITABLE
+from impasto.media.formats import (
+    ANIMATION_CONTAINERS,
+    CLIP_CONTAINERS,
+    CLIP_SUFFIXES,
+    PICTURE_SUFFIXES,
+    WRITABLE,
+)
 from impasto.painting.blend import split_weight
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report
 
+Options = Annotated[PaintOptions, Parameter(name="*")]
 DEMO_SIDE = 768
 
 
@@ -23,22 +31,26 @@ def paint(
     /,
     *,
     output: Output = None,
-    options: Annotated[PaintOptions, Parameter(name="*")] = PaintOptions(),  # noqa: B008
+    options: Options = PaintOptions(),  # noqa: B008
     like: tuple[str, ...] = (),
     mask: Path | None = None,
+    start: float = 0,
+    duration: float | None = None,
     force: bool = False,
 ) -> int:
-    """Paint photos in an artist's style.
+    """Paint photos and clips in an artist's style.
 
     Args:
-        inputs: Photos, or folders of them.
+        inputs: Photos, clips, or folders of them.
         output: A file, or a folder ending in /. Without it, a result goes beside its input.
         like: Paint like this picture, which takes minutes on a CPU. Repeat it, as FILE:WEIGHT, to
             blend.
         mask: A picture that is white where the photo must stay recognisable.
+        start: Begin a clip at this second.
+        duration: Paint only this many seconds of a clip.
         force: Replace results that exist.
     """
-    from impasto.media.images import encode, read_picture, writable_format
+    from impasto.media.images import encode, is_animated, read_picture, writable_format
     from impasto.media.picture import fit
     from impasto.modelfile import BUNDLED, read_card
     from impasto.painting.painter import Painter
@@ -46,7 +58,24 @@ def paint(
     paintings = [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like]
     painter = Painter(like=paintings or None, mask=mask, **asdict(options))
 
+    def is_clip(source: Path) -> bool:
+        return source.suffix.lower() in CLIP_SUFFIXES or is_animated(source)
+
+    def suffix_for(source: Path) -> str:
+        suffix = source.suffix.lower()
+        if suffix in CLIP_SUFFIXES:
+            return source.suffix if suffix in CLIP_CONTAINERS else ".mp4"
+        with suppress(ImpastoError):  # Reported when its turn comes.
+            if suffix in WRITABLE and suffix not in ANIMATION_CONTAINERS and is_animated(source):
+                return ".webp"
+        return source.suffix if suffix in WRITABLE else ".png"
+
     def work(job: Job, report: Report) -> None:
+        if is_clip(job.source):
+            painter.paint_clip(
+                job.source, job.target, start=start, duration=duration, force=force, report=report
+            )
+            return
         picture = read_picture(job.source)
         kind = writable_format(job.target, fit(picture.size, options.size or max(picture.size)))
         stopped = False
@@ -62,9 +91,9 @@ def paint(
 
     model = options.model or BUNDLED
     batch = Batch(
-        PICTURE_SUFFIXES,
+        PICTURE_SUFFIXES | CLIP_SUFFIXES,
         painter.label,
-        suffix_for=lambda source: source.suffix if source.suffix.lower() in WRITABLE else ".png",
+        suffix_for,
         artists=read_card(model).artists,
         also_read=[Path(path) for path in (mask, model, *dict(paintings)) if path],
     )

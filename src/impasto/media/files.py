@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 from impasto.errors import ImpastoError, naming
@@ -25,6 +26,12 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise ImpastoError("already exists; --force replaces it", path)
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or if that is taken the first free one of NAME-2, NAME-3 and so on."""
+    names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 @contextmanager

@@ -66,3 +66,29 @@ def check_size(width: int, height: int) -> None:
             f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels "
             f"and {MAX_SIDE} pixels a side"
         )
+
+
+CLIP_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
+ANIMATION_CONTAINERS = {".gif": "gif", ".webp": "webp", ".png": "apng"}
+"""FFmpeg's names for the formats that are written."""
+CLIP_SUFFIXES = {
+    *CLIP_CONTAINERS,
+    ".3gp",
+    ".avi",
+    ".flv",
+    ".m2ts",
+    ".mpg",
+    ".mts",
+    ".ts",
+    ".wmv",
+    ".y4m",
+}
+MAX_FRAME_SIDE = 8192
+
+
+def clip_container(path: Path) -> str:
+    """The container to write, from the suffix of `path`."""
+    known = CLIP_CONTAINERS | ANIMATION_CONTAINERS
+    if path.suffix.lower() not in known:
+        raise ImpastoError(f"a clip is written as one of {', '.join(known)}", path)
+    return known[path.suffix.lower()]

@@ -32,7 +32,7 @@ def read_picture(source: ImageSource) -> Picture:
     if isinstance(source, np.ndarray):
         return _from_array(source)
     if isinstance(source, Image.Image):
-        with _decoding():
+        with decoding():
             check_size(*source.size)
             return from_pil(ImageOps.exif_transpose(source))
     if not isinstance(source, str | PathLike):
@@ -42,6 +42,14 @@ def read_picture(source: ImageSource) -> Picture:
     with opened_image(Path(source)) as image:
         ImageOps.exif_transpose(image, in_place=True)
         return from_pil(image)
+
+
+def is_animated(path: Path) -> bool:
+    """The further frames of a JPEG, TIFF or HEIC are previews, depth maps or pages."""
+    with opened_image(path) as image:
+        return image.format in ("GIF", "WEBP", "PNG", "AVIF") and getattr(
+            image, "is_animated", False
+        )
 
 
 def read_mask(source: ImageSource) -> np.ndarray:
@@ -87,7 +95,7 @@ def encode(image: Image.Image, kind: PictureFormat, draft: Path) -> None:
 @contextmanager
 def opened_image(path: Path) -> Iterator[Image.Image]:
     """A file opened with Pillow. What fails to decode within the block is an `ImpastoError`."""
-    with naming(path), _decoding():
+    with naming(path), decoding():
         if path.suffix.lower() in RAW_SUFFIXES:
             raise ImpastoError("camera raw files are not read: export it as JPEG or TIFF")
         names = [kind.name for kind in PICTURE_FORMATS if kind.name != "HEIF" or _has_heif()]
@@ -117,7 +125,8 @@ def _open_within_our_limit(file: io.BufferedReader, formats: list[str]) -> Image
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
+    """Report Pillow's many ways to fail on a damaged file as one."""
     try:
         yield
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:

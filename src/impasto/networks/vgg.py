@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from impasto.errors import ImpastoError
+from impasto.networks.fast.frozen import FrozenConv
 from impasto.networks.pretrained import Pretrained, timm_model
 
 
@@ -29,6 +30,7 @@ class Vgg(Pretrained):
                 convolutions[f"{block}_{index}"] = nn.utils.fuse_conv_bn_eval(last, module)
         convolutions.pretrained_cfg = model.pretrained_cfg
         super().__init__(convolutions.to(memory_format=torch.channels_last), device)
+        self._quick: dict[str, FrozenConv] = {}
 
     def __call__(self, image: Tensor, layers: Collection[str]) -> dict[str, Tensor]:
         """Maps of (batch, 3, height, width) in 0..1, from one pass that stops at the deepest.
@@ -38,15 +40,24 @@ class Vgg(Pretrained):
         mean, std = (image.new_tensor(values)[:, None, None] for values in (self.mean, self.std))
         features = ((image - mean) / std).to(self.dtype, memory_format=torch.channels_last)
         maps = {}
-        for name, convolution in self.model.items():
+        for name in self.model:
             if name.endswith("_1") and name != "1_1":
                 features = F.avg_pool2d(features, 2, ceil_mode=True)
-            features = convolution(features).relu_()
+            features = self._layer(name, features)
             if name in layers:
                 maps[name] = features
                 if len(maps) == len(layers):
                     break
         return maps
+
+    def _layer(self, name: str, features: Tensor) -> Tensor:
+        conv = self.model[name]
+        exact_cpu = (self.device.type, self.dtype) == ("cpu", torch.float32)
+        if not (exact_cpu and conv.out_channels >= 128 and features[:, 0].numel() >= 256):
+            return conv(features).relu_()
+        if name not in self._quick:
+            self._quick[name] = FrozenConv(conv)
+        return self._quick[name](features)
 
 
 def stride_of(layer: str) -> int:

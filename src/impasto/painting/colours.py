@@ -1,29 +1,24 @@
 """Keeping the photo's colours under the painting's strokes."""
 
-import numpy as np
-from PIL import Image
+import torch
+from torch import Tensor
 
-from impasto.media.picture import fit, resize, size_of
+from impasto.media.picture import fit
+from impasto.media.tensors import extent, resample, to_bytes
 
 TONE_SIDE = 24
 """Light and shade that a picture of this size can show is the photo's. Finer is the artist's."""
+LUMA = (0.299, 0.587, 0.114)
 
 
-def with_colours_of(photo: np.ndarray, painted: np.ndarray) -> np.ndarray:
+def with_colours_of(photo: Tensor, painted: Tensor) -> Tensor:
     """The painting's luminance with the photo's chroma; both are (height, width, 3) bytes.
 
     A colour is its brightness too: a blue sky made dark is another blue. So only the fine part
-    of the change in luminance is taken.
+    of the change in luminance is taken. Going channel by channel keeps print sizes in memory.
     """
-    size = size_of(photo)
-    change = np.subtract(_luminance(painted), _luminance(photo), dtype=np.float32)
-    change -= resize(resize(change, fit(size, TONE_SIDE)), size)
-    steps = np.rint(change, out=change).astype(np.int16)
-    result = np.empty_like(painted)
-    for channel in range(3):
-        result[..., channel] = (photo[..., channel] + steps).clip(0, 255)
-    return result
-
-
-def _luminance(rgb: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(rgb).convert("L"))
+    change = torch.zeros(photo.shape[:2], device=photo.device)
+    for channel, share in enumerate(LUMA):
+        change.add_(painted[..., channel], alpha=share).sub_(photo[..., channel], alpha=share)
+    change = change - resample(resample(change, fit(extent(photo), TONE_SIDE)), extent(photo))
+    return torch.stack([to_bytes(change + photo[..., channel]) for channel in range(3)], 2)

@@ -3,19 +3,20 @@
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from impasto.errors import ImpastoError
-from impasto.media.picture import Size, resize, scaled, size_of
+from impasto.media.picture import Size, scaled
+from impasto.media.tensors import extent, resample
 from impasto.modelfile import BUNDLED, read_card
 from impasto.networks.config import MINIMUM_SIZE, SIZE_MULTIPLE
 from impasto.networks.devices import choose_device
+from impasto.networks.fast.engine import FastGenerator
 from impasto.networks.loading import load_generator
-from impasto.networks.tiled import TiledGenerator
 from impasto.painting.blend import blend, slug
 from impasto.painting.options import PaintOptions
-from impasto.progress import Report
+from impasto.progress import Report, ignore
 
 
 class FeedForward:
@@ -28,48 +29,59 @@ class FeedForward:
         self.label = "+".join(
             slug(name) for name, weight in zip(artists, weights, strict=True) if weight
         )
-        self.mix = torch.tensor(weights)
-        device = choose_device(options.device)
+        self.device = device = choose_device(options.device)
+        self.mix = torch.tensor(weights, device=device)
         half = options.precision == "half" or (options.precision, device.type) == ("auto", "cuda")
         state = self.path.stat()
         self.network = _network(
             self.path.resolve(), (state.st_mtime_ns, state.st_ino), device, half
         )
 
-    def __call__(self, rgb: np.ndarray, keep: np.ndarray | float, report: Report) -> np.ndarray:
+    def canvas(self, size: Size) -> Size:
+        """The network's strokes have one size, so a broader brush is a smaller canvas."""
+        return scaled(size, 1 / self.options.brush)
+
+    def noise(self, size: Size) -> Tensor:
+        """For a picture of `size`. It is drawn on the CPU, so that every device gets the same."""
+        width, height = map(_accepted, self.canvas(size))
+        random = torch.Generator().manual_seed(self.options.seed)
+        return torch.randn(height, width, generator=random).to(self.device)
+
+    def __call__(
+        self,
+        rgb: Tensor,
+        keep: Tensor | float,
+        report: Report = ignore,
+        noise: Tensor | None = None,
+    ) -> Tensor:
         """Paint (height, width, 3) bytes of any size. A `keep` map may have any size too."""
-        if not self.network.generator.config.keep and (
-            isinstance(keep, np.ndarray) or keep not in (0, PaintOptions.keep)
-        ):
+        mapped = isinstance(keep, Tensor)
+        if not self.network.config.keep and (mapped or keep not in (0, PaintOptions.keep)):
             raise ImpastoError("this model was trained without keep and masks", self.path)
-        # The network's strokes have one size, so a broader brush is a smaller canvas.
-        width, height = size = scaled(size_of(rgb), 1 / self.options.brush)
-        image = _padded(resize(rgb, size))
-        gate = _padded(resize(keep, size)) if isinstance(keep, np.ndarray) else keep
-        noise = noise_canvas(self.options.seed, (image.shape[1], image.shape[0]))
+        width, height = size = self.canvas(extent(rgb))
+        image = _padded(resample(rgb, size))
+        gate = _padded(resample(keep, size)) if isinstance(keep, Tensor) else keep
+        noise = self.noise(extent(rgb)) if noise is None else noise
         painted = self.network(image, self.mix, gate, noise, report)[:height, :width]
-        return resize(painted.contiguous().numpy(), size_of(rgb))
+        return resample(painted, extent(rgb)).contiguous()
 
 
-def noise_canvas(seed: int, size: Size) -> torch.Tensor:
-    """Standard normal (height, width), drawn on the CPU so that every device gets the same."""
-    return torch.randn(size[::-1], generator=torch.Generator().manual_seed(seed))
+def _accepted(side: int) -> int:
+    return max(side + -side % SIZE_MULTIPLE, MINIMUM_SIZE)
 
 
-def _padded(pixels: np.ndarray) -> torch.Tensor:
+def _padded(pixels: Tensor) -> Tensor:
     """Mirrored at the bottom and right, up to a size that the generator takes."""
-    extra = [max(side + -side % SIZE_MULTIPLE, MINIMUM_SIZE) - side for side in pixels.shape[:2]]
-    margins = [(0, more) for more in extra] + [(0, 0)] * (pixels.ndim - 2)
-    if any(extra):
-        pixels = np.pad(pixels, margins, "reflect")
-    return torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
+    for axis in (0, 1):
+        while missing := _accepted(pixels.shape[axis]) - pixels.shape[axis]:
+            count = min(missing, pixels.shape[axis])
+            pixels = torch.cat([pixels, pixels.narrow(axis, -count, count).flip(axis)], axis)
+    return pixels
 
 
 @lru_cache(maxsize=4)
-def _network(
-    path: Path, stamp: tuple[int, int], device: torch.device, half: bool
-) -> TiledGenerator:
+def _network(path: Path, stamp: tuple[int, int], device: torch.device, half: bool) -> FastGenerator:
     """`stamp` is only part of the key, so that a file that has changed is read again."""
     halves = torch.bfloat16 if device.type == "cpu" else torch.float16
     generator = load_generator(path).requires_grad_(False).to(device)
-    return TiledGenerator(generator, halves if half else torch.float32)
+    return FastGenerator(generator, halves if half else torch.float32)

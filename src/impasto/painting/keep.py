@@ -1,11 +1,14 @@
 """The keep map: where, and how far, a painting stays true to its photo."""
 
 import numpy as np
+import torch
 from PIL import Image, ImageFilter
+from torch import Tensor
 
 from impasto.errors import ImpastoError
 from impasto.masks.options import MaskOptions
 from impasto.media.picture import Picture, Size, fit, resize, size_of
+from impasto.media.tensors import to_tensor
 from impasto.painting.options import PaintOptions
 
 SUBJECT_RISE = 0.7
@@ -26,7 +29,7 @@ class Protection:
             chosen = MaskOptions(method=method, device=options.device, weights=options.weights)
             self.finder = SubjectFinder(chosen)
 
-    def subject(self, picture: Picture) -> np.ndarray | None:
+    def subject(self, picture: Picture, device: torch.device) -> Tensor | None:
         """A small map in 0..1 with the picture's shape, or None if nothing is to be protected."""
         masks = [self.finder(picture)] if self.finder else []
         if self.mask is not None:
@@ -36,9 +39,9 @@ class Protection:
             return None
         union = np.max([resize(mask, fit(picture.size, MAP_SIDE)) for mask in masks], axis=0)
         image = Image.fromarray(np.rint(union * 255).astype(np.uint8))
-        return np.asarray(image.filter(ImageFilter.GaussianBlur(FEATHER))) / np.float32(255)
+        return to_tensor(np.array(image.filter(ImageFilter.GaussianBlur(FEATHER))), device) / 255
 
-    def keep(self, subject: np.ndarray | None) -> np.ndarray | float:
+    def keep(self, subject: Tensor | None) -> Tensor | float:
         if subject is None or not subject.any():
             return self.floor
         return self.floor + (1 - self.floor) * SUBJECT_RISE * subject

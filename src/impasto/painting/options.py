@@ -28,6 +28,8 @@ class PaintOptions(NetworkOptions):
     """Size of the strokes, from 0.25 to 16."""
     size: int | None = None
     """The result's longer side in pixels, if not the input's."""
+    steady: bool = True
+    """In video, carry the strokes along the motion. --no-steady paints each frame alone."""
     seed: int = 0
     """Another seed lays the strokes differently."""
     precision: Precision = "auto"

@@ -1,17 +1,19 @@
 """`paint` and `Painter`: the library's way in, which every interface calls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from PIL import Image
+from torch import Tensor
 
 from impasto.errors import ImpastoError, Interrupted
 from impasto.media.images import as_given, read_mask, read_picture
 from impasto.media.picture import ImageSource, NotArray, Picture
+from impasto.media.tensors import to_tensor
 from impasto.painting.colours import with_colours_of
 from impasto.painting.feedforward import FeedForward
 from impasto.painting.keep import Protection
@@ -19,6 +21,10 @@ from impasto.painting.like.optimisation import Optimisation
 from impasto.painting.like.paintings import Paintings, read_paintings
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report, ignore
+
+# Video is imported when first used, as PyAV and OpenCV would slow every photo's start.
+if TYPE_CHECKING:
+    from impasto.painting.video.frames import FramePainter
 
 
 class Painter:
@@ -71,18 +77,52 @@ class Painter:
         except Interrupted as stop:
             raise Interrupted(as_given(stop.so_far, image)) from None
 
-    def paint_picture(self, picture: Picture, report: Report = ignore) -> Picture:
-        keep = self.protection.keep(self.protection.subject(picture))
-        picture = picture.fitted(self.options.size)
-        try:
-            return self.finish(picture, self.method(picture.rgb, keep, report))
-        except Interrupted as stop:
-            raise Interrupted(self.finish(picture, stop.so_far)) from None
+    def stream(self, frames: Iterable[ImageSource]) -> Iterator[Any]:
+        """Paint the frames of a video, steadily. Each comes back, in its type, before the next."""
+        from impasto.painting.video.motion import Tracker
 
-    def finish(self, picture: Picture, painted: np.ndarray) -> Picture:
-        if self.options.keep_colors:
-            painted = with_colours_of(picture.rgb, painted)
-        return replace(picture, rgb=painted)
+        paint_frame, tracker = self.frame_painter(), Tracker()
+        for frame in frames:
+            picture = read_picture(frame).fitted(self.options.size)
+            motion = tracker(picture.rgb) if self.options.steady else None
+            painted = paint_frame(to_tensor(picture.rgb, self.method.device), motion)
+            yield as_given(replace(picture, rgb=painted.cpu().numpy()), frame)
+
+    def paint_clip(
+        self,
+        source: str | PathLike[str],
+        target: str | PathLike[str],
+        *,
+        start: float = 0,
+        duration: float | None = None,
+        force: bool = False,
+        report: Report = ignore,
+    ) -> None:
+        """Paint a clip or an animation into a file, whose suffix gives its format."""
+        from impasto.media.video.clip import Excerpt
+        from impasto.painting.video.clips import paint_file
+
+        excerpt = Excerpt(start, duration, self.options.size)
+        paint_file(self.frame_painter(), Path(source), Path(target), excerpt, force, report)
+
+    def frame_painter(self) -> "FramePainter":
+        from impasto.painting.video.frames import FramePainter
+
+        return FramePainter(self.method, self.protection)
+
+    def paint_picture(self, picture: Picture, report: Report = ignore) -> Picture:
+        keep = self.protection.keep(self.protection.subject(picture, self.method.device))
+        picture = picture.fitted(self.options.size)
+        photo = to_tensor(picture.rgb, self.method.device)
+
+        def finish(painted: Tensor) -> Picture:
+            painted = with_colours_of(photo, painted) if self.options.keep_colors else painted
+            return replace(picture, rgb=painted.cpu().numpy())
+
+        try:
+            return finish(self.method(photo, keep, report))
+        except Interrupted as stop:
+            raise Interrupted(finish(stop.so_far)) from None
 
 
 @overload

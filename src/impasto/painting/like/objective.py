@@ -122,6 +122,7 @@ class Objective:
     def style(self, grams: Mapping[str, Tensor]) -> Tensor:
         return torch.stack([style_loss(grams[name], self.grams[name]) for name in grams]).mean()
 
+    @torch.enable_grad()
     def __call__(self, image: Tensor) -> tuple[float, Tensor]:
         """The loss and its gradient.
 

@@ -34,16 +34,16 @@ def fold_winograd(weight: Tensor) -> Tensor:
 
 
 def winograd_conv(features: Tensor, kernel: Tensor) -> Tensor:
-    """`F.conv2d(features, weight)` for a batch of one, with `kernel = fold_winograd(weight)`."""
+    """`F.conv2d(features, weight)` with `kernel = fold_winograd(weight)`."""
     channels, height, width = features.shape[1], features.shape[2] - 2, features.shape[3] - 2
     if height % 4 or width % 4:
         features = F.pad(features, (0, -width % 4, 0, -height % 4))
-    tiles = features[0].permute(1, 2, 0).unfold(0, 6, 4).unfold(1, 6, 4).permute(0, 1, 3, 4, 2)
-    rows, columns = tiles.shape[:2]
+    tiles = features.permute(0, 2, 3, 1).unfold(1, 6, 4).unfold(2, 6, 4).permute(0, 1, 2, 4, 5, 3)
+    rows, columns = tiles.shape[0] * tiles.shape[1], tiles.shape[2]
     count = rows * columns
     spread = torch.bmm(_DATA_2D.expand(count, -1, -1), tiles.reshape(count, 36, channels))
     products = F.conv2d(spread.view(1, rows, columns, -1).permute(0, 3, 1, 2), kernel, groups=36)
     products = products.permute(0, 2, 3, 1).reshape(count, 36, -1)
     pixels = torch.bmm(_RESULT_2D.expand(count, -1, -1), products).view(rows, columns, 4, 4, -1)
-    pixels = pixels.transpose(1, 2).reshape(1, 4 * rows, 4 * columns, -1)
+    pixels = pixels.transpose(1, 2).reshape(len(features), -1, 4 * columns, pixels.shape[-1])
     return pixels[:, :height, :width].permute(0, 3, 1, 2)

@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from impasto.networks.fast.streams import Stream
 from impasto.networks.lfn import EPSILON, group_count, interpolate
-from impasto.networks.streams import Stream
 
 
 class StreamedNorm:

@@ -1,0 +1,98 @@
+"""`impasto live`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from impasto.cli.console import progress_bar, say
+from impasto.cli.paint import Options
+from impasto.errors import ImpastoError
+from impasto.painting.options import PaintOptions
+
+if TYPE_CHECKING:
+    from impasto.media.video.clip import Frame
+
+
+def live(
+    source: Annotated[str, Parameter(allow_leading_hyphen=True)] = "0",
+    /,
+    *,
+    output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
+    options: Options = PaintOptions(),  # noqa: B008
+    mask: Path | None = None,
+    duration: float | None = None,
+    force: bool = False,
+) -> int:
+    """Paint a camera or a pipe as its frames arrive.
+
+    Args:
+        source: A camera's number, or - for a video on standard input.
+        output: A file, or - for Matroska on standard output. Without it, a window opens.
+        mask: A picture that is white where the frames must stay recognisable.
+        duration: Stop after this many seconds.
+        force: Replace the file if it exists.
+    """
+    if source != "-" and not source.isdecimal():
+        raise ImpastoError(
+            "live takes a camera's number or -; for a file use impasto paint", source
+        )
+    if output == "-" and sys.stdout.isatty():
+        raise ImpastoError("-o - writes video, so pipe it to a program")
+
+    from impasto.media.video.clip import Excerpt
+    from impasto.media.video.encoding import ClipWriter
+    from impasto.media.video.sources import open_camera, open_pipe
+    from impasto.painting.painter import Painter
+    from impasto.painting.video.clips import paint_clip, record
+
+    painter = Painter(mask=mask, **asdict(options)).frame_painter()
+    excerpt = Excerpt(0, duration, options.size)
+    name = "standard input" if source == "-" else f"camera {source}"
+    opened = open_pipe(excerpt) if source == "-" else open_camera(int(source), excerpt)
+    # A reader that quits, or a window that is closed, is how a live run usually ends.
+    with opened as clip, progress_bar(name) as report, suppress(BrokenPipeError):
+        if output is None:
+            paint_clip(painter, clip, _window(), report, name)
+        elif output == "-":
+            pipe = open(sys.stdout.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
+            writer = ClipWriter(pipe, "matroska", clip)
+            try:
+                paint_clip(painter, clip, writer.write, report, name)
+                writer.close(whole=True)
+            finally:
+                writer.abandon()
+        else:
+            record(painter, clip, Path(output), force, report, name)
+            say(output)
+    return 0
+
+
+def _window() -> Callable[["Frame"], None]:
+    """Opens a window, and gives the function that shows a frame in it."""
+    try:
+        import tkinter
+
+        from PIL import Image, ImageTk
+
+        root = tkinter.Tk(className="Impasto")
+    except Exception as error:  # No Tk in this Python, or no screen.
+        raise ImpastoError(f"cannot open a window ({error}); give -o FILE or -o -") from error
+    label = tkinter.Label(root, borderwidth=0)
+    label.pack()
+    root.bind("<Escape>", lambda event: root.destroy())
+    shown: list[ImageTk.PhotoImage] = []
+
+    def show(frame: "Frame") -> None:
+        try:
+            shown[:] = [ImageTk.PhotoImage(Image.fromarray(frame.pixels), master=root)]
+            label.configure(image=shown[0])
+            root.update()
+        except tkinter.TclError:
+            raise BrokenPipeError from None
+
+    return show

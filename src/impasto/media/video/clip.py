@@ -1,0 +1,80 @@
+"""What every source of frames gives, be it a file, an animation, a pipe or a camera."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from impasto.errors import ImpastoError, check_range
+from impasto.media.formats import MAX_FRAME_SIDE
+from impasto.media.picture import Size, fit
+from impasto.media.video.colour import Colour
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: np.ndarray
+    """Upright bytes: (height, width, 3) RGB or, if `Clip.planar`, (height * 3/2, width) I420."""
+    time: Fraction
+    duration: Fraction
+    alpha: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The part of a clip to read, in seconds, and the longer side to read it at."""
+
+    start: float = 0
+    duration: float | None = None
+    long_side: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range("start", self.start, 0, 1e7)
+        if self.duration is not None:
+            check_range("duration", self.duration, 0.001, 1e7)
+
+    @property
+    def begin(self) -> Fraction:
+        return Fraction(str(self.start))
+
+    def is_over(self, time: Fraction) -> bool:
+        return self.duration is not None and time >= self.begin + Fraction(str(self.duration))
+
+    def seconds(self, whole: float | None) -> float | None:
+        lengths = [self.duration, None if whole is None else whole - self.start]
+        return min((length for length in lengths if length is not None), default=None)
+
+    def size(self, upright: Size) -> Size:
+        """Resized frames get even sides, which the formats that play everywhere need."""
+        width, height = upright
+        if self.long_side is not None:
+            width, height = (max(side // 2 * 2, 2) for side in fit(upright, self.long_side))
+        if max(width, height) > MAX_FRAME_SIDE:
+            raise ImpastoError(
+                f"{width}x{height} is past a clip's limit of {MAX_FRAME_SIDE} a side"
+            )
+        return width, height
+
+
+@dataclass
+class Clip:
+    frames: Iterator[Frame]
+    size: Size
+    time_base: Fraction
+    rate: Fraction
+    """Frames a second, as a hint: each frame has its own time."""
+    seconds: float | None = None
+    colour: Colour = field(default_factory=Colour)
+    planar: bool = False
+    live: bool = False
+    transparent: bool = False
+    pixel_aspect: Fraction = Fraction(1)
+    plays: int = 0
+    """How often an animation is shown; 0 is for ever."""
+    tracks: list[Any] = field(default_factory=list)
+    """PyAV's streams of sound and subtitles."""
+    packets: deque[Any] = field(default_factory=deque)
+    """Their packets, which gather here as frames are read, on the frames' clock."""

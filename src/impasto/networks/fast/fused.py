@@ -1,0 +1,73 @@
+"""The generator on whole maps, with one read for LFN's sums and one pass for all the rest."""
+
+from functools import cache
+from typing import Protocol
+
+import torch
+import torch.nn.functional as F
+import triton
+from torch import Tensor
+
+from impasto.networks.fast import triton_lfn
+from impasto.networks.fast.wiring import Extras, Pass
+from impasto.networks.generator import SLOPE, Layer
+from impasto.networks.lfn import EPSILON, group_count
+
+PIXELS = 128
+
+
+class Padded(Protocol):
+    """A map that is finished when a consumer says what margin it needs: (1, channels, h, w)."""
+
+    def __call__(self, margin: int, reflect: bool, /) -> Tensor: ...
+
+
+class FusedPass(Pass[Padded]):
+    """Needs Triton. It never waits for the device, so a CUDA graph can capture it."""
+
+    def source(self, image: Tensor) -> Padded:
+        features = self.centred(image)[None].permute(0, 3, 1, 2)
+        return lambda margin, reflect: F.pad(features, (margin,) * 4, "reflect").contiguous(
+            memory_format=torch.channels_last
+        )
+
+    def layer(self, layer: Layer, source: Padded, extras: Extras[Padded]) -> Padded:
+        window = source(1, not layer.upscale)
+        features = self.folded.layer(layer, window[0, 0].numel())(window)
+        (height, width, channels), step = features.shape, layer.norm.window // 2
+        groups = group_count(channels)
+        size = channels // groups
+        blocks = {"GROUP": size, "LANES": triton.next_power_of_2(size), "PIXELS": PIXELS}
+        rows, columns = triton.cdiv(height, step), triton.cdiv(width, step)
+        sums = features.new_empty((rows, columns, groups, 2), dtype=torch.float32)
+        nodes = sums.new_empty((rows + 1, columns + 1, groups, 2))
+        triton_lfn.cell_sums[columns, rows, groups](
+            features, sums, height, width, channels, step, **blocks
+        )
+        triton_lfn.node_statistics[(triton.cdiv(nodes.numel() // 2, PIXELS),)](
+            sums, nodes, height, width, step, groups, size, EPSILON, PIXELS
+        )
+
+        @cache
+        def finish(margin: int, reflect: bool) -> Tensor:
+            grain, canvas = extras.noise or (None, None)
+            skipped = gate = None
+            if extras.skip:
+                convolution, levels, encoded = extras.skip
+                skipped = convolution(encoded(1, True))
+                gate = levels[:height].expand(height, width).contiguous()
+            bypass = extras.bypass(1, True) if extras.bypass else None
+            padded = features.new_empty(height + 2 * margin, width + 2 * margin, channels)
+            triton_lfn.finish[triton.cdiv(padded.shape[1], PIXELS), len(padded), groups](
+                *(features, nodes, *layer.norm.affine(self.mix)),
+                *(grain, canvas, skipped, gate, bypass, padded),
+                *(height, width, channels, step, margin, int(reflect), SLOPE),
+                **blocks,
+            )
+            return padded[None].permute(0, 3, 1, 2)
+
+        return finish
+
+    def colours(self, source: Padded, painted: Tensor) -> None:
+        margin = self.folded.generator.decoder.colours.kernel_size[0] // 2
+        painted.copy_(self.folded.colours(source(margin, True)))

@@ -1,0 +1,1 @@
+"""Painting frame after frame, without flicker."""

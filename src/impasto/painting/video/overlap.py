@@ -1,0 +1,55 @@
+"""Running the stages of a pipeline at once, with bounded memory between them."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
+    """`items`, fetched by another thread up to `depth` in advance. None may be None."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        waiting = deque(pool.submit(next, items, None) for _ in range(depth))
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def mapped(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Generator[Result, None, None]:
+    """`map` in order, with `threads` items under way."""
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@contextmanager
+def behind(work: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item], None]]:
+    """Gives a function that hands an item to `work` in another thread, and raises its errors.
+
+    However the block ends, what was handed over is done first.
+    """
+    waiting: deque[Future[None]] = deque()
+
+    def hand_over(item: Item) -> None:
+        waiting.append(pool.submit(work, item))
+        while waiting and (len(waiting) > depth or waiting[0].done()):
+            waiting.popleft().result()
+
+    with ThreadPoolExecutor(1) as pool:
+        yield hand_over
+    for future in waiting:
+        future.result()

@@ -45,9 +45,8 @@ def main() -> None:
         print(f"{name}: {10 * (255**2 / (exact - painted).square().mean()).log10():.1f} dB")
     times = in_turns({name: partial(repeat, paint) for name, paint in contenders.items()})
     for name, seconds in times.items():
-        print(
-            f"{name:20} {1000 * seconds / FRAMES:6.2f} ms {times['AST, compiled, half'] / seconds:5.1f}x"
-        )
+        ratio = times["AST, compiled, half"] / seconds
+        print(f"{name:20} {1000 * seconds / FRAMES:6.2f} ms {ratio:5.1f}x")
 
 
 if __name__ == "__main__":

@@ -58,9 +58,8 @@ def memory(source: Path, target: Path) -> None:
     for count in (20, 200):
         seconds = frames_of(source, count, 480)[1]
         options = "--size", 480, "--duration", seconds, "--force"
-        print(
-            f"{seconds:5.1f} s: {process(*IMPASTO, 'paint', source, '-o', target, *options)[1]:.3f} GB"
-        )
+        _, peak = process(*IMPASTO, "paint", source, "-o", target, *options)
+        print(f"{seconds:5.1f} s: {peak:.3f} GB")
 
 
 def steadiness(source: Path) -> None:

@@ -42,9 +42,7 @@ def in_float32(method: Optimisation) -> Optimisation:
 def plain_loss(objective: Objective, image: Tensor) -> Tensor:
     """The objective as tutorials write it: default layout, float32, and autograd throughout."""
     vgg, maps = objective.vgg, {}
-    features = (image - image.new_tensor(vgg.mean)[:, None, None]) / image.new_tensor(vgg.std)[
-        :, None, None
-    ]
+    features = (image - vgg.mean) / vgg.std
     for name, convolution in vgg.model.items():
         if name.endswith("_1") and name != "1_1":
             features = F.avg_pool2d(features, 2, ceil_mode=True)

@@ -2,7 +2,7 @@
 
 python benchmarks/video.py CLIP [MORE_CLIPS...] [--frames 16] [--size 1920]
 
-Speed and memory are measured on the first clip, and flicker on all.
+Speed is measured on the first clip, memory on the last, and flicker on all.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import numpy as np
 from timing import IMPASTO, hardware, in_turns, process
 
 import impasto
-from impasto.evaluation.flicker import flicker
+from impasto.evaluation.flicker import frame_scores
 from impasto.media.video.clip import Excerpt
 from impasto.media.video.encoding import ClipWriter
 from impasto.media.video.sources import open_clip
@@ -43,7 +43,7 @@ def speed(source: Path, target: Path, count: int, side: int) -> None:
         {
             "painting alone": lambda: [painter(frame) for frame in frames],
             "decode and encode alone": copy,
-            "file to file": lambda: painter.paint_clip(
+            "file to file": lambda: painter.paint_file(
                 source, target, duration=seconds, force=True
             ),
         },
@@ -55,8 +55,9 @@ def speed(source: Path, target: Path, count: int, side: int) -> None:
 
 
 def memory(source: Path, target: Path) -> None:
-    for count in (20, 200):
-        seconds = frames_of(source, count, 480)[1]
+    with open_clip(source, Excerpt()) as clip:
+        whole = clip.seconds
+    for seconds in (whole / 10, whole):
         options = "--size", 480, "--duration", seconds, "--force"
         _, peak = process(*IMPASTO, "paint", source, "-o", target, *options)
         print(f"{seconds:5.1f} s: {peak:.3f} GB")
@@ -65,7 +66,7 @@ def memory(source: Path, target: Path) -> None:
 def steadiness(source: Path) -> None:
     frames, _ = frames_of(source, FLICKER_FRAMES, FLICKER_SIDE)
     results = [impasto.Painter(steady=steady).stream(frames) for steady in (True, False)]
-    steady, loose = flicker(frames, results).mean(0)
+    steady, loose = frame_scores(frames, results).mean(0)
     error, sharp = steady / loose
     print(f"{source.name:32} warp error {steady[0]:.1f}, {error:.2f}x; sharpness {sharp:.2f}x")
 
@@ -79,6 +80,6 @@ if __name__ == "__main__":
     print(hardware())
     with TemporaryDirectory() as scratch:
         speed(given.clips[0], Path(scratch, "out.mp4"), given.frames, given.size)
-        memory(given.clips[0], Path(scratch, "out.mp4"))
+        memory(given.clips[-1], Path(scratch, "out.mp4"))
     for path in given.clips:
         steadiness(path)

@@ -1,4 +1,8 @@
 import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -108,3 +112,58 @@ def weights(tmp_path_factory):
         model = timm.create_model(architecture, **arguments)
         save_for_hf(model, root / name, model_args=arguments, safe_serialization=True)
     return root
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("IMPASTO_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+PALETTES = {"red": (200, 40, 30), "blue": (30, 60, 200)}
+
+
+def daub(artist, seed, size=(96, 80)):
+    """A painting by an artist who has one colour and no patience."""
+    blots = np.random.default_rng(seed).normal(PALETTES[artist], 25, (20, 24, 3))
+    return Image.fromarray(blots.clip(0, 255).astype(np.uint8)).resize(size, Image.NEAREST)
+
+
+def save(image, path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(path)
+
+
+@pytest.fixture
+def collection(folder):
+    """art/red and art/blue with six paintings each, and six photos in photos/."""
+    for index in range(6):
+        save(sample(96 + 4 * index, 80, index % 4), f"photos/{index}.jpg")
+        for artist in PALETTES:
+            save(daub(artist, index), f"art/{artist}/{index}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """A Chromium on the PATH, or else the one from `playwright install chromium`."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(path).exists() and not os.environ.get("CI"):
+            pytest.skip("needs Chromium")
+        camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        yield playwright.chromium.launch(executable_path=path, args=camera)
+
+
+@contextmanager
+def served(*arguments):
+    """Run a command that serves a page on a free port, and give its address."""
+    command = [sys.executable, "-m", "impasto", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert address.startswith("http://127.0.0.1:")
+            yield address
+        finally:
+            server.terminate()

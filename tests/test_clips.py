@@ -32,7 +32,7 @@ def identity():
 
 
 def copied(source, target, **options):
-    impasto.Painter(size=options.pop("size", None)).paint_clip(source, target, **options)
+    impasto.Painter(size=options.pop("size", None)).paint_file(source, target, **options)
     return read_clip(target)
 
 

@@ -5,10 +5,10 @@ from clips import pan
 from conftest import difference, sample
 
 import impasto
-from impasto.evaluation.flicker import flicker
+from impasto.evaluation.flicker import frame_scores
+from impasto.overlap import ahead
 from impasto.painting.keep import Protection
 from impasto.painting.video import frames as frame_painting
-from impasto.painting.video.overlap import ahead
 from impasto.painting.video.steady import carry, sampled
 
 
@@ -18,7 +18,7 @@ def painted(frames, **options):
 
 def test_strokes_move_with_the_scene_and_stay_sharp():
     frames = pan(8, 192, 128, step=3)
-    steady, loose = flicker(frames, [painted(frames), painted(frames, steady=False)]).mean(0)
+    steady, loose = frame_scores(frames, [painted(frames), painted(frames, steady=False)]).mean(0)
     error, sharpness = steady / loose
     assert error < 0.4 and sharpness > 0.85
 

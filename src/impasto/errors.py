@@ -1,6 +1,6 @@
 """The exceptions that Impasto raises, and the checks that raise them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any
@@ -40,6 +40,23 @@ def check_range(option: str, value: float, lowest: float, highest: float) -> Non
         raise ImpastoError(f"{option} must lie between {lowest} and {highest}, not {value}")
 
 
+def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """An option that is None has no range."""
+    for name, (lowest, highest) in ranges.items():
+        if (value := getattr(options, name)) is not None:
+            check_range(name, value, lowest, highest)
+
+
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise ImpastoError(f"{option} is one of {', '.join(choices)}, not {value!r}")
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImpastoError(
+            f"{error.name} is missing; in Impasto's folder, run: pip install '.[{extra}]'"
+        ) from error

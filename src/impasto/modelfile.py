@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -42,14 +43,19 @@ def read_card(path: Path) -> ModelCard:
                 f"made by a newer Impasto (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}): upgrade Impasto"
             )
-        config, artists, training = (
+        config, names, training = (
             json.loads(metadata[key]) for key in ("config", "artists", "training")
         )
-        if len(artists) != max(config["artists"], 1) or not all(
-            isinstance(name, str) for name in artists
+        if len(names) != max(config["artists"], 1) or not all(
+            isinstance(name, str) for name in names
         ):
             raise ValueError("its artists do not match its config")
-        return ModelCard(config, tuple(artists), dict(training))
+        return ModelCard(config, tuple(names), dict(training))
+
+
+def artists(model: str | PathLike[str] | None = None) -> tuple[str, ...]:
+    """The names in a model file, or in the bundled one."""
+    return read_card(Path(model or BUNDLED)).artists
 
 
 def read_weights(path: Path) -> dict[str, np.ndarray]:

@@ -10,9 +10,14 @@ from typing import get_args
 from cyclopts import App, CycloptsError, Parameter
 
 from impasto.cli.console import complain
+from impasto.cli.evaluate import evaluate
+from impasto.cli.export import export
 from impasto.cli.live import live
 from impasto.cli.mask import mask
 from impasto.cli.paint import artists, demo, paint
+from impasto.cli.studio import studio
+from impasto.cli.study import study
+from impasto.cli.train import train
 from impasto.errors import ImpastoError
 from impasto.masks.options import MaskOptions, Method
 
@@ -27,7 +32,7 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_int_as_exit_code_else_zero",
 )
-for command in (paint, live, mask, artists, demo):
+for command in (paint, live, mask, studio, artists, demo, train, evaluate, study, export):
     app.command(command)
 
 

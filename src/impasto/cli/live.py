@@ -23,7 +23,7 @@ def live(
     /,
     *,
     output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
-    options: Options = PaintOptions(),  # noqa: B008
+    options: Options = PaintOptions(),
     mask: Path | None = None,
     duration: float | None = None,
     force: bool = False,

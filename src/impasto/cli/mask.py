@@ -17,7 +17,7 @@ def mask(
     /,
     *,
     output: Output = None,
-    options: Annotated[MaskOptions, Parameter(name="*")] = MaskOptions(),  # noqa: B008
+    options: Annotated[MaskOptions, Parameter(name="*")] = MaskOptions(),
     overlay: bool = False,
     force: bool = False,
 ) -> int:

@@ -1,22 +1,18 @@
 """`impasto paint`, `impasto artists` and `impasto demo`."""
 
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+import impasto
 from impasto.cli.batch import Batch, Job, Output
 from impasto.cli.console import progress_bar, say
-from impasto.errors import ImpastoError, Interrupted, naming
-from impasto.media.files import written_atomically
+from impasto.media.files import refuse_input, written_atomically
 from impasto.media.formats import (
-    ANIMATION_CONTAINERS,
-    CLIP_CONTAINERS,
     CLIP_SUFFIXES,
     PICTURE_SUFFIXES,
-    WRITABLE,
 )
 from impasto.painting.blend import split_weight
 from impasto.painting.options import PaintOptions
@@ -31,7 +27,7 @@ def paint(
     /,
     *,
     output: Output = None,
-    options: Options = PaintOptions(),  # noqa: B008
+    options: Options = PaintOptions(),
     like: tuple[str, ...] = (),
     mask: Path | None = None,
     start: float = 0,
@@ -50,51 +46,24 @@ def paint(
         duration: Paint only this many seconds of a clip.
         force: Replace results that exist.
     """
-    from impasto.media.images import encode, is_animated, read_picture, writable_format
-    from impasto.media.picture import fit
-    from impasto.modelfile import BUNDLED, read_card
+    from impasto.media.inputs import result_suffix
+    from impasto.modelfile import BUNDLED
     from impasto.painting.painter import Painter
 
     paintings = [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like]
     painter = Painter(like=paintings or None, mask=mask, **asdict(options))
 
-    def is_clip(source: Path) -> bool:
-        return source.suffix.lower() in CLIP_SUFFIXES or is_animated(source)
-
-    def suffix_for(source: Path) -> str:
-        suffix = source.suffix.lower()
-        if suffix in CLIP_SUFFIXES:
-            return source.suffix if suffix in CLIP_CONTAINERS else ".mp4"
-        with suppress(ImpastoError):  # Reported when its turn comes.
-            if suffix in WRITABLE and suffix not in ANIMATION_CONTAINERS and is_animated(source):
-                return ".webp"
-        return source.suffix if suffix in WRITABLE else ".png"
-
     def work(job: Job, report: Report) -> None:
-        if is_clip(job.source):
-            painter.paint_clip(
-                job.source, job.target, start=start, duration=duration, force=force, report=report
-            )
-            return
-        picture = read_picture(job.source)
-        kind = writable_format(job.target, fit(picture.size, options.size or max(picture.size)))
-        stopped = False
-        with written_atomically(job.target, force=force) as draft:
-            try:
-                with naming(job.source):
-                    picture = painter.paint_picture(picture, report)
-            except Interrupted as stop:
-                picture, stopped = stop.so_far, True
-            encode(picture.to_pil(), kind, draft)
-        if stopped:
-            raise KeyboardInterrupt(f"the picture so far is in {job.target}")
+        painter.paint_file(
+            job.source, job.target, start=start, duration=duration, force=force, report=report
+        )
 
     model = options.model or BUNDLED
     batch = Batch(
         PICTURE_SUFFIXES | CLIP_SUFFIXES,
         painter.label,
-        suffix_for,
-        artists=read_card(model).artists,
+        result_suffix,
+        artists=impasto.artists(model),
         also_read=[Path(path) for path in (mask, model, *dict(paintings)) if path],
     )
     return batch.run(inputs, output, work)
@@ -106,9 +75,7 @@ def artists(*, model: Path | None = None) -> None:
     Args:
         model: A model file to list in place of the bundled one.
     """
-    from impasto.modelfile import BUNDLED, read_card
-
-    for name in read_card(model or BUNDLED).artists:
+    for name in impasto.artists(model):
         say(name)
 
 
@@ -130,14 +97,12 @@ def demo(
     """
     from impasto.media.images import encode, read_picture, writable_format
     from impasto.media.sheets import contact_sheet, sample_photos
-    from impasto.modelfile import BUNDLED, read_card
     from impasto.painting.painter import paint as paint_as
 
     photo = photo or sample_photos()[0]
     rgb = read_picture(photo).fitted(DEMO_SIDE).rgb
-    if output.exists() and output.samefile(photo):
-        raise ImpastoError("is an input, and is never overwritten", output)
-    names = read_card(model or BUNDLED).artists
+    refuse_input(output, photo)
+    names = impasto.artists(model)
     kind = writable_format(output, (DEMO_SIDE, DEMO_SIDE))
     with written_atomically(output, force=force) as draft, progress_bar("demo") as report:
         cells = [("photo", rgb)]

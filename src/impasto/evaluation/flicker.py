@@ -1,21 +1,64 @@
 """Flicker as warp error, and the sharpness that a smoother could trade for it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from impasto.datasets.folders import Place, Sources, files_in
+from impasto.errors import ImpastoError, naming
+from impasto.evaluation.results import Results, read_methods, unequal
+from impasto.evaluation.scores import Table, bootstrap
+from impasto.media.formats import CLIP_SUFFIXES
+from impasto.media.picture import resize
+from impasto.media.video.clip import Excerpt
+from impasto.media.video.sources import open_clip
 from impasto.painting.video.motion import follow, within_frame
+from impasto.progress import Report, ignore
+
+SUFFIXES = {*CLIP_SUFFIXES, ".gif", ".webp"}
+RUN = 8
+"""Neighbouring frames are alike, so the bootstrap draws them in runs of this many."""
 
 
-def flicker(source: Iterable[np.ndarray], results: Sequence[Iterable[np.ndarray]]) -> np.ndarray:
+def flicker(results: Results, clips: Place, *, report: Report = ignore) -> Table:
+    """Warp error and sharpness of painted clips, each against the one of `clips` with its name."""
+    methods, sources = read_methods(results, SUFFIXES), Sources(files_in(clips, SUFFIXES), clips)
+    rows = {}
+    for name, paths in methods.items():
+        parts = []
+        for path in paths:
+            parts.append(_of_files(sources.of(path), path))
+            report(len(parts) / len(paths), name)
+        runs = [(clip, row // RUN) for clip, part in enumerate(parts) for row in range(len(part))]
+        if not runs:
+            raise ImpastoError(f"no two frames in a row of {name} show the same scene")
+        errors, sharp = np.concatenate(parts).T
+        rows[name] = {"warp error": bootstrap(errors, runs), "sharpness": bootstrap(sharp, runs)}
+    notes = ["In levels of 255. Less warp error is better, unless it is bought with sharpness."]
+    return Table("Flicker", rows, notes + unequal(methods))
+
+
+def _of_files(source: Path, result: Path) -> np.ndarray:
+    with open_clip(result, Excerpt()) as painted, open_clip(source, Excerpt()) as plain:
+        frames = (resize(frame.pixels, painted.size) for frame in plain.frames)
+        with naming(result):
+            return frame_scores(frames, [(frame.pixels for frame in painted.frames)])[:, 0]
+
+
+def frame_scores(
+    source: Iterable[np.ndarray], results: Sequence[Iterable[np.ndarray]]
+) -> np.ndarray:
     """Warp error and sharpness of each result, (pairs of frames, results, 2).
 
     Pairs with less than half of the picture in common are cuts, and are left out.
     """
     rows = []
-    for (before, *old), (now, *new) in pairwise(zip(source, *results, strict=True)):
+    for (before, *old), (now, *new) in pairwise(zip_longest(source, *results)):
+        if any(frame is None for frame in (now, *new)):
+            raise ImpastoError("the result and its source have different numbers of frames")
         flow, visible = true_motion(before, now)
         if visible.mean() >= 0.5:
             pairs = zip(old, new, strict=True)

@@ -2,10 +2,35 @@
 
 import numpy as np
 
+from impasto.datasets.folders import Place, Sources, files_in
+from impasto.evaluation.results import Results, gallery, read_methods, unequal
+from impasto.evaluation.scores import Table, bootstrap
+from impasto.media.images import read_mask
 from impasto.media.picture import resize, size_of
+from impasto.progress import Report, ignore
 
 BETA_SQUARED = 0.3
 """Weighs precision above recall, as is usual in salient object detection."""
+
+
+def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> Table:
+    """Max F-measure and IoU of folders of masks, against the masks in `truth`."""
+    sources, rows = Sources(files_in(truth), truth), {}
+    methods = {
+        name: [path for path in paths if not path.stem.endswith(".overlay")] or paths
+        for name, paths in read_methods(results).items()
+    }
+    for name, paths in methods.items():
+        curves = []
+        for path in paths:
+            curves.append(mask_curves(read_mask(path), read_mask(sources.of(path))))
+            report(len(curves) / len(paths), name)
+        rows[name] = {
+            "max F": bootstrap(np.array(curves), statistic=max_f_measure),
+            "IoU": bootstrap(np.array(curves), statistic=mean_iou),
+        }
+    notes = [f"Higher is better. F has beta squared {BETA_SQUARED}.", *unequal(methods)]
+    return Table("Mask quality", rows, notes, gallery(methods, sources.of, "true mask"))
 
 
 def mask_curves(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from impasto.errors import ImpastoError, naming
 
+DRAFTS = ".impasto-*.part"
+
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Files with one of `suffixes` at any depth, in order, leaving out hidden ones."""
@@ -28,6 +30,11 @@ def refuse_existing(path: Path) -> None:
         raise ImpastoError("already exists; --force replaces it", path)
 
 
+def refuse_input(output: Path, source: Path) -> None:
+    if output.exists() and source.exists() and output.samefile(source):
+        raise ImpastoError("is an input, and is never overwritten", output)
+
+
 def unused_name(path: Path) -> Path:
     """`path`, or if that is taken the first free one of NAME-2, NAME-3 and so on."""
     names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
@@ -42,7 +49,7 @@ def written_atomically(path: Path, *, force: bool) -> Iterator[Path]:
     """
     if not force:
         refuse_existing(path)
-    draft = path.with_name(f".impasto-{secrets.token_hex(6)}.part")
+    draft = path.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(exist_ok=False)

@@ -82,7 +82,7 @@ def writable_format(path: Path, size: Size) -> PictureFormat:
     return kind
 
 
-def encode(image: Image.Image, kind: PictureFormat, draft: Path) -> None:
+def encode(image: Image.Image, kind: PictureFormat, draft: Path | io.BytesIO) -> None:
     """Write the pixels and their print resolution, and no other metadata."""
     resolution = {"dpi": image.info["dpi"]} if "dpi" in image.info else {}
     if image.mode == "RGBA" and not kind.alpha:
@@ -90,6 +90,12 @@ def encode(image: Image.Image, kind: PictureFormat, draft: Path) -> None:
         paper.paste(image, mask=image)
         image = paper
     image.save(draft, kind.name, **kind.settings, **resolution)
+
+
+def jpeg_bytes(rgb: np.ndarray) -> bytes:
+    """For a web page."""
+    encode(Image.fromarray(rgb), WRITABLE[".jpg"], buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 @contextmanager

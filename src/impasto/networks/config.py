@@ -1,6 +1,9 @@
 """The shape of a generator."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
+
+Norm = Literal["local", "instance"]
 
 SIZE_MULTIPLE = 16
 """The encoder halves a picture four times, so its sides must be multiples of this."""
@@ -30,6 +33,8 @@ class GeneratorConfig:
     """Whether a keep map gates skip connections from the encoder."""
     noise: bool = False
     """Whether the decoder takes a noise canvas."""
+    norm: Norm = "local"
+    """Instance normalisation in place of LFN is the ablation of section 4.2.3."""
 
     def __post_init__(self) -> None:
         if (len(self.encoder_widths), len(self.upscale_widths)) != (5, 4):
@@ -39,6 +44,8 @@ class GeneratorConfig:
                 raise ValueError(f"a width is under {GROUP} or a multiple of it up to 1024")
         if not (0 <= self.transformation_blocks <= 32 and 0 <= self.decoder_blocks <= 32):
             raise ValueError("a stack has at most 32 residual blocks")
+        if self.norm not in get_args(Norm):
+            raise ValueError("the norm is local or instance")
         if self.last_kernel not in range(1, 16, 2):
             raise ValueError("the last kernel has an odd side of at most 15")
 

@@ -30,7 +30,7 @@ class Modules(nn.ModuleList, Generic[Item]):
 
 
 class Layer(nn.Module):
-    """Optionally a nearest 2x upscale; then 3x3 convolution, LFN, added terms and leaky ReLU."""
+    """Optionally a nearest 2x upscale; then convolution, LFN, added terms and leaky ReLU."""
 
     def __init__(
         self,
@@ -39,12 +39,15 @@ class Layer(nn.Module):
         window: int,
         *,
         artists: int = 0,
+        kernel: int = 3,
         stride: int = 1,
         upscale: bool = False,
     ) -> None:
         super().__init__()
         self.upscale = upscale
-        self.conv = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False, padding_mode="reflect")
+        self.conv = nn.Conv2d(
+            inputs, outputs, kernel, stride, kernel // 2, bias=False, padding_mode="reflect"
+        )
         self.norm = LocalFeatureNorm(outputs, window, artists)
 
     def forward(
@@ -167,6 +170,9 @@ class Generator(nn.Module):
             config.transformation_blocks, config.encoder_widths[-1], config.artists
         )
         self.decoder = Decoder(config)
+        for module in self.modules():
+            if isinstance(module, LocalFeatureNorm):
+                module.local = config.norm == "local"
 
     def forward(
         self,

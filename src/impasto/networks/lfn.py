@@ -88,7 +88,7 @@ class LocalFeatureNorm(nn.Module):
 
     def __init__(self, channels: int, window: int, artists: int = 0) -> None:
         super().__init__()
-        self.window = window
+        self.window, self.local = window, True
         self.scale = nn.Parameter(torch.ones(channels))
         self.shift = nn.Parameter(torch.zeros(channels))
         self.artist_offsets = nn.Parameter(torch.zeros(artists, 2, channels)) if artists else None
@@ -102,4 +102,8 @@ class LocalFeatureNorm(nn.Module):
 
     def forward(self, features: Tensor, mix: Tensor | None = None) -> Tensor:
         scale, shift = (values[..., None, None] for values in self.affine(mix))
-        return (local_feature_norm(features, self.window) * scale + shift).to(features.dtype)
+        if self.local:
+            normalised = local_feature_norm(features, self.window)
+        else:
+            normalised = F.instance_norm(features.float(), eps=EPSILON)
+        return (normalised * scale + shift).to(features.dtype)

@@ -41,7 +41,7 @@ def locate(name: str, weights: Path | None) -> Path:
     try:
         paths = [try_to_load_from_cache(name, file) for file in FILES]
         if not all(isinstance(path, str) for path in paths):
-            with _quiet("huggingface_hub"):
+            with quiet("huggingface_hub"):
                 paths = [hf_hub_download(name, file) for file in FILES]
     except Exception as error:  # The hub lets its HTTP client's own errors through.
         raise ImpastoError(
@@ -52,7 +52,7 @@ def locate(name: str, weights: Path | None) -> Path:
 
 
 @contextmanager
-def _quiet(library: str) -> Iterator[None]:
+def quiet(library: str) -> Iterator[None]:
     import logging
 
     logger = logging.getLogger(library)
@@ -92,7 +92,7 @@ def transformers_model(kind: str, name: str, weights: Path | None, adjust: Any =
     bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
-        with _loading(name, folder), _quiet("transformers"):
+        with _loading(name, folder), quiet("transformers"):
             network = getattr(transformers, kind)
             config = network.config_class.from_pretrained(folder)
             if adjust:
@@ -116,13 +116,19 @@ class Pretrained:
         self.device, self.dtype = device, quick_dtype(device)
         self.model = model.requires_grad_(False).to(device, self.dtype)
         settings = getattr(model, "pretrained_cfg", {})
-        self.mean, self.std = settings.get("mean", IMAGENET_MEAN), settings.get("std", IMAGENET_STD)
+        self.mean, self.std = (
+            torch.tensor(settings.get(key, usual), device=device)[:, None, None]
+            for key, usual in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD))
+        )
+
+    def standardised(self, images: Tensor) -> Tensor:
+        """(batch, 3, height, width) in 0..1 as the network's input."""
+        return ((images - self.mean) / self.std).to(self.dtype, memory_format=torch.channels_last)
 
     def prepare(self, rgb: np.ndarray, size: Size) -> Tensor:
         """(height, width, 3) bytes as the network's input, (1, 3, *size reversed)."""
         pixels = torch.tensor(np.ascontiguousarray(resize(rgb, size)), device=self.device) / 255
-        pixels = (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)
-        return pixels.to(self.dtype)[None].permute(0, 3, 1, 2)
+        return self.standardised(pixels[None].permute(0, 3, 1, 2))
 
 
 def shared(kind: Callable[..., Any], options: NetworkOptions, *arguments: str) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from impasto.errors import ImpastoError
 from impasto.media.picture import scaled, size_of
 from impasto.networks.pretrained import Pretrained, timm_model, transformers_model
 
@@ -24,6 +25,25 @@ class Classifier(Pretrained):
         # Small batches stay in a CPU's cache.
         chunks = batch.split(16 if self.device.type == "cpu" else 256)
         return torch.cat([self.model(chunk) for chunk in chunks]).float()
+
+    def embedding(self, batch: Tensor) -> Tensor:
+        """What the last layer sees."""
+        return self.model.forward_head(self.model.forward_features(batch), pre_logits=True).float()
+
+    def texture(self, batch: Tensor) -> Tensor:
+        """Each channel's mean and deviation in all stages but the last, which is about objects."""
+        if not (self.any_size and hasattr(self.model, "forward_intermediates")):
+            raise ImpastoError("the judge must be a convolutional network such as a ResNet")
+        stages = list(range(len(self.model.feature_info) - 1))
+        maps = self.model.forward_intermediates(
+            batch, stages, stop_early=True, intermediates_only=True
+        )
+        means = [features.mean((2, 3), True, dtype=torch.float32) for features in maps]
+        spreads = [
+            (features - mean).square_().mean((2, 3), True).sqrt()
+            for features, mean in zip(maps, means, strict=True)
+        ]
+        return torch.cat(means + spreads, 1).flatten(1)
 
 
 class Detector(Pretrained):

@@ -37,9 +37,7 @@ class Vgg(Pretrained):
 
         Pooling averages, as Gatys et al. advise: its gradient is smoother than a maximum's.
         """
-        mean, std = (image.new_tensor(values)[:, None, None] for values in (self.mean, self.std))
-        features = ((image - mean) / std).to(self.dtype, memory_format=torch.channels_last)
-        maps = {}
+        features, maps = self.standardised(image), {}
         for name in self.model:
             if name.endswith("_1") and name != "1_1":
                 features = F.avg_pool2d(features, 2, ceil_mode=True)

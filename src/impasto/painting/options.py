@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
-from impasto.errors import check_choice, check_range
+from impasto.errors import check_choice, check_ranges
 from impasto.masks.options import Method
 from impasto.media.formats import MAX_SIDE
 from impasto.networks.options import DEFAULT_VGG, NetworkOptions
@@ -33,19 +33,22 @@ class PaintOptions(NetworkOptions):
     seed: int = 0
     """Another seed lays the strokes differently."""
     precision: Precision = "auto"
-    """half is faster and all but the same to the eye. auto takes it on CUDA."""
-    steps: int = 36
+    """half is faster, where the hardware has it, and looks the same. auto takes it on CUDA."""
+    steps: int = 28
     """With like: the effort, as steps at 0.4 megapixels. Smaller scales take more."""
     vgg: str = DEFAULT_VGG
     """With like: the timm VGG that judges content and style."""
 
+    RANGES: ClassVar = {
+        "keep": (0, 1),
+        "brush": (0.25, 16),
+        "size": (1, MAX_SIDE),
+        "seed": (0, 2**32 - 1),
+        "steps": (1, 100_000),
+    }
+
     def __post_init__(self) -> None:
-        check_range("keep", self.keep, 0, 1)
-        check_range("brush", self.brush, 0.25, 16)
-        check_range("seed", self.seed, 0, 2**32 - 1)
-        check_range("steps", self.steps, 1, 100_000)
+        check_ranges(self, self.RANGES)
         if self.subject is not None:
             check_choice("subject", self.subject, (*get_args(Method), "none"))
-        if self.size is not None:
-            check_range("size", self.size, 1, MAX_SIDE)
         check_choice("precision", self.precision, get_args(Precision))

@@ -10,9 +10,11 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from impasto.errors import ImpastoError, Interrupted
-from impasto.media.images import as_given, read_mask, read_picture
-from impasto.media.picture import ImageSource, NotArray, Picture
+from impasto.errors import ImpastoError, Interrupted, naming
+from impasto.media.files import refuse_input, written_atomically
+from impasto.media.images import as_given, encode, read_mask, read_picture, writable_format
+from impasto.media.inputs import is_clip
+from impasto.media.picture import ImageSource, NotArray, Picture, fit
 from impasto.media.tensors import to_tensor
 from impasto.painting.colours import with_colours_of
 from impasto.painting.feedforward import FeedForward
@@ -88,7 +90,7 @@ class Painter:
             painted = paint_frame(to_tensor(picture.rgb, self.method.device), motion)
             yield as_given(replace(picture, rgb=painted.cpu().numpy()), frame)
 
-    def paint_clip(
+    def paint_file(
         self,
         source: str | PathLike[str],
         target: str | PathLike[str],
@@ -98,12 +100,30 @@ class Painter:
         force: bool = False,
         report: Report = ignore,
     ) -> None:
-        """Paint a clip or an animation into a file, whose suffix gives its format."""
-        from impasto.media.video.clip import Excerpt
-        from impasto.painting.video.clips import paint_file
+        """Paint a photo, clip or animation into a file, whose suffix gives its format.
 
-        excerpt = Excerpt(start, duration, self.options.size)
-        paint_file(self.frame_painter(), Path(source), Path(target), excerpt, force, report)
+        `start` and `duration` are seconds of a clip. After Ctrl-C, what is finished is saved.
+        """
+        source, target = Path(source), Path(target)
+        refuse_input(target, source)
+        if is_clip(source):
+            from impasto.media.video.clip import Excerpt
+            from impasto.painting.video.clips import paint_clip_file
+
+            excerpt = Excerpt(start, duration, self.options.size)
+            paint_clip_file(self.frame_painter(), source, target, excerpt, force, report)
+            return
+        picture, stopped = read_picture(source), False
+        kind = writable_format(target, fit(picture.size, self.options.size or max(picture.size)))
+        with written_atomically(target, force=force) as draft:
+            try:
+                with naming(source):
+                    picture = self.paint_picture(picture, report)
+            except Interrupted as stop:
+                picture, stopped = stop.so_far, True
+            encode(picture.to_pil(), kind, draft)
+        if stopped:
+            raise KeyboardInterrupt(f"the picture so far is in {target}")
 
     def frame_painter(self) -> "FramePainter":
         from impasto.painting.video.frames import FramePainter

@@ -139,7 +139,7 @@ class _Decoder:
                 ready += filters(frame)
             for done in ready:
                 assert done.pts is not None and done.time_base is not None
-                base = Fraction(done.time_base)
+                base = Fraction(done.time_base.numerator, done.time_base.denominator)
                 pixels = np.ascontiguousarray(done.to_ndarray())
                 yield Frame(pixels, done.pts * base, done.duration * base or 1 / clip.rate)
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import torch
 from torch import Tensor
 
+from impasto.media.tensors import to_bytes
 from impasto.networks.fast.tiled import TiledPass
 from impasto.networks.fast.wiring import Folded
 from impasto.networks.generator import Generator
@@ -22,6 +23,27 @@ AGREEMENT = 2.5
 """The largest root mean square difference, in levels of 255, that is rounding and not a fault."""
 
 Compiled = Callable[[Tensor, Tensor, Tensor | float, Tensor], Tensor]
+
+
+class PlainGenerator:
+    """For instance normalisation, which sees the whole picture at once and so has no fast form."""
+
+    def __init__(self, generator: Generator) -> None:
+        self.generator, self.config = generator, generator.config
+
+    @torch.inference_mode()
+    def __call__(
+        self,
+        image: Tensor,
+        mix: Tensor,
+        keep: Tensor | float,
+        noise: Tensor,
+        report: Report = ignore,
+    ) -> Tensor:
+        keep = torch.as_tensor(keep, device=image.device).expand_as(noise)
+        photo = image.permute(2, 0, 1)[None] / 255
+        painted = self.generator(photo, mix[None], keep[None, None], noise[None, None])
+        return to_bytes(painted[0].permute(1, 2, 0) * 255)
 
 
 class FastGenerator:

@@ -17,9 +17,9 @@ from impasto.media.video.clip import Clip, Excerpt, Frame
 from impasto.media.video.colour import PlanarCodec
 from impasto.media.video.encoding import ClipWriter
 from impasto.media.video.sources import open_clip
+from impasto.overlap import ahead, behind, mapped
 from impasto.painting.video.frames import FramePainter
 from impasto.painting.video.motion import Motion, glimpse, motion_between
-from impasto.painting.video.overlap import ahead, behind, mapped
 from impasto.progress import Report
 
 DEPTH = 3
@@ -27,12 +27,10 @@ DEPTH = 3
 Glimpsed = tuple[Frame, np.ndarray | None, np.ndarray | None]
 
 
-def paint_file(
+def paint_clip_file(
     painter: FramePainter, source: Path, target: Path, excerpt: Excerpt, force: bool, report: Report
 ) -> None:
     container = clip_container(target)
-    if target.exists() and target.samefile(source):
-        raise ImpastoError("is an input, and is never overwritten", target)
     planar = painter.method.device.type != "cpu" and container not in ANIMATION_CONTAINERS.values()
     with open_clip(source, excerpt, planar) as clip:
         record(painter, clip, target, force, report, source)

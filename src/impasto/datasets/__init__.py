@@ -1,0 +1,1 @@
+"""Collections of pictures, and their labels, as people keep them on disk."""

@@ -1,0 +1,110 @@
+"""The discriminators: table 7's D_s and D_c, and the small critics of the fast recipe.
+
+A domain score is a logit, above 0 for a real painting. Each artist has scores of their own, and
+`mix`, (batch, artists), picks among them. With one artist the networks are the paper's.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.parametrizations import spectral_norm
+
+from impasto.networks.generator import SLOPE, Layer, Modules
+
+STYLE_WIDTHS = (128, 128, 256, 512, 512, 1024, 1024)
+STYLE_WINDOWS = (128, 64, 32, 16, 8, 4, 4)
+DOMAIN_LAYERS = (3, 4)
+LEAST_SCENE_SIDE = 144
+"""Below this, the last strided layer's map is too small for reflection padding."""
+
+
+class StyleCritic(nn.Module):
+    """D_s. Its layers past the fifth serve only the scene head, and are left out with it."""
+
+    def __init__(self, artists: int, scenes: int, widths: Sequence[int] = STYLE_WIDTHS) -> None:
+        super().__init__()
+        self.layers = Modules[Layer](
+            Layer((3, *widths)[index], widths[index], STYLE_WINDOWS[index], kernel=5, stride=2)
+            for index in range(len(widths) if scenes else DOMAIN_LAYERS[-1] + 1)
+        )
+        self.domains = Modules[nn.Conv2d](
+            nn.Conv2d(widths[index], artists, 3, padding=1, padding_mode="reflect")
+            for index in DOMAIN_LAYERS
+        )
+        self.scene = _scene_head(widths[-1], scenes) if scenes else None
+
+    def forward(self, image: Tensor, mix: Tensor, scenes: bool) -> tuple[Tensor, Tensor | None]:
+        """The two domain scores, (batch, 2), and the scene's logits if asked for and known."""
+        head = self.scene if scenes else None
+        maps = [image * 2 - 1]
+        for layer in list(self.layers)[: None if head else DOMAIN_LAYERS[-1] + 1]:
+            maps.append(layer(maps[-1]))
+        scores = [
+            (domain(maps[index + 1]).float().mean((2, 3)) * mix).sum(1)
+            for index, domain in zip(DOMAIN_LAYERS, self.domains, strict=True)
+        ]
+        return torch.stack(scores, 1), head(maps[-1]).float() if head else None
+
+
+def _scene_head(width: int, scenes: int) -> nn.Sequential:
+    """Its 6x6 convolution meets a 2x2 map at 256 px, which cannot be reflected that far."""
+    return nn.Sequential(
+        nn.ZeroPad2d((2, 3, 2, 3)),
+        nn.Conv2d(width, width, 6),
+        nn.LeakyReLU(SLOPE),
+        nn.AdaptiveMaxPool2d(1),
+        nn.Flatten(),
+        nn.Linear(width, scenes),
+    )
+
+
+class ContentCritic(nn.Module):
+    """D_c, on the code that the encoder or the content transformation block gives."""
+
+    def __init__(self, artists: int, width: int) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(nn.Linear(width, 512), nn.ReLU(), nn.Linear(512, 512), nn.ReLU())
+        self.domain, self.person = nn.Linear(512, 2 * artists), nn.Linear(512, 2)
+
+    def forward(self, code: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
+        """The domain score, (batch,), and the logits of non-person and person."""
+        hidden = self.trunk(code.mean((2, 3)))
+        photo, painting = self.domain(hidden).float().chunk(2, 1)
+        return ((painting - photo) * mix).sum(1), self.person(hidden).float()
+
+
+class PatchCritics(Modules[nn.Sequential]):
+    """Heads on the pixels and on three of VGG's maps, which already know what texture is."""
+
+    def __init__(self, artists: int, widths: Sequence[int]) -> None:
+        shapes = (
+            (3, ((32, 2), (64, 2), (128, 2), (128, 1))),
+            (widths[0], ((64, 2), (128, 2))),
+            (widths[1], ((128, 2), (128, 1))),
+            (widths[2], ((128, 1), (128, 2))),
+        )
+        super().__init__(_patch_head(*shape, 2 * artists) for shape in shapes)
+
+    def forward(self, image: Tensor, maps: Sequence[Tensor], mix: Tensor) -> tuple[Tensor, Tensor]:
+        """All patches' domain scores, and each head's logits of the artists, (batch, artists, 4).
+
+        Every head's scores are stretched to one length, so that the heads count alike.
+        """
+        scores, names = [], []
+        for head, features in zip(self, [(image - 0.5) * 8, *maps], strict=True):
+            domain, name = head(features).float().chunk(2, 1)
+            scores.append((domain * mix[..., None, None]).sum(1, keepdim=True))
+            names.append(name.mean((2, 3)))
+        side = scores[0].shape[2:]
+        return torch.cat([F.interpolate(s, side) for s in scores], 1), torch.stack(names, 2)
+
+
+def _patch_head(width: int, layers: Sequence[tuple[int, int]], outputs: int) -> nn.Sequential:
+    head = nn.Sequential()
+    for wider, stride in layers:
+        head.append(spectral_norm(nn.Conv2d(width, wider, 2 + stride, stride, 1)))
+        head.append(nn.LeakyReLU(SLOPE))
+        width = wider
+    return head.append(nn.Conv2d(width, outputs, 1))

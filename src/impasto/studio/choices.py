@@ -1,0 +1,50 @@
+"""The page's controls as the library's options, and as the command that does the same."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import impasto
+
+
+@dataclass(frozen=True)
+class Choices:
+    artist: str
+    second: str | None
+    share: float
+    """Of the second artist."""
+    like: str | None
+    keep: float
+    brush: float
+    keep_colors: bool
+    size: float | None
+    protect: bool
+    zoom: bool
+
+    def style(self) -> dict[str, Any]:
+        """The options that say how to paint."""
+        options = {"keep": self.keep, "brush": self.brush, "keep_colors": self.keep_colors}
+        if self.like:
+            return {"like": Path(self.like), **options}
+        artists = [self.artist]
+        if self.second:
+            artists = [f"{self.artist}:{1 - self.share:.4g}", f"{self.second}:{self.share:.4g}"]
+        return {"artist": artists, **options}
+
+
+def command_line(source: Path, options: dict[str, Any], model: Path | None) -> str:
+    """Uploaded files go by their names alone, and defaults are left out."""
+    words = ["impasto", "paint", _name(source), *(["--model", str(model)] if model else [])]
+    for option, value in options.items():
+        flag = "--" + option.replace("_", "-")
+        if value is True:
+            words.append(flag)
+        elif value != getattr(impasto.PaintOptions, option, None):
+            for item in value if isinstance(value, list) else [value]:
+                words += [flag, _name(item) if isinstance(item, Path) else str(item)]
+    return shlex.join(words)
+
+
+def _name(path: Path) -> str:
+    return f"./{path.name}" if path.name.startswith("-") else path.name

@@ -1,0 +1,70 @@
+"""Serving the page: on loopback, from a folder of its own, with nothing from other hosts."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from impasto.errors import naming, needing_extra
+from impasto.studio.options import StudioOptions
+
+HOST = "127.0.0.1"
+POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
+
+
+@contextmanager
+def serving(options: StudioOptions) -> Iterator[str]:
+    """Gives the page's address. Uploads and results are deleted when the block ends."""
+    with naming(f"port {options.port}"), socket.create_server((HOST, options.port)) as probe:
+        port = probe.getsockname()[1]
+    with TemporaryDirectory(prefix="impasto-studio-") as root:
+        os.environ.update(GRADIO_TEMP_DIR=root, GRADIO_ANALYTICS_ENABLED="False")
+        os.environ.pop("GRADIO_ALLOWED_PATHS", None)
+        with needing_extra("studio"):
+            import gradio as gr
+        from starlette.middleware import Middleware
+        from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+        from impasto.studio.page import build_page
+
+        page = build_page(options, Path(root))
+        hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
+        _, address, _ = page.launch(
+            server_name=HOST,
+            server_port=port,
+            share=False,
+            inbrowser=options.browser,
+            max_file_size=f"{options.upload_megabytes}mb",
+            theme=gr.themes.Default(
+                "orange", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+            ),
+            footer_links=[],
+            ssr_mode=False,
+            mcp_server=False,
+            enable_monitoring=False,
+            prevent_thread_lock=True,
+            quiet=True,
+            app_kwargs={"middleware": [hosts, Middleware(_with_policy)]},
+        )
+        try:
+            yield address
+        finally:
+            page.close(verbose=False)
+
+
+def _with_policy(app: Any) -> Any:
+    """The browser then refuses whatever the page would fetch from another host."""
+
+    async def guarded(scope: Any, receive: Any, send: Any) -> None:
+        async def sending(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                policy = b"content-security-policy", POLICY.encode()
+                message["headers"] = [*message.get("headers", ()), policy]
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return guarded

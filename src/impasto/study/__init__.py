@@ -1,0 +1,1 @@
+"""The papers' experiments with viewers, as a local web page."""

@@ -1,0 +1,1 @@
+"""Teaching the generator artists, by the paper's recipe or by a quick one."""

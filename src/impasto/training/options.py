@@ -1,0 +1,65 @@
+"""The options of training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from impasto.errors import ImpastoError, check_choice, check_ranges
+from impasto.networks.config import PRESETS, SIZE_MULTIPLE, Norm
+from impasto.networks.options import DEFAULT_VGG, NetworkOptions
+
+RecipeName = Literal["fast", "paper"]
+RANGES = {
+    "minutes": (0.001, 1e6),
+    "steps": (1, 10**9),
+    "detect": (0, 10**9),
+    "crop": (64, 2048),
+    "batch": (1, 1024),
+    "seed": (0, 2**32 - 1),
+    "checkpoint_seconds": (0, 1e9),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(NetworkOptions):
+    recipe: RecipeName = "fast"
+    """fast takes minutes. paper is Kotovenko et al.'s own procedure, and takes many hours."""
+    minutes: float | None = None
+    """Train for this long. fast takes 2 with CUDA, and else 30."""
+    steps: int | None = None
+    """Train for this many steps, which repeats exactly on a CPU. paper takes 800,000."""
+    start: Path | None = None
+    """Begin with this model's weights. fast begins with the bundled model's."""
+    preset: Literal["compact", "paper"] | None = None
+    """Begin with random weights of this shape. The paper recipe begins with the paper preset."""
+    people: Path | None = None
+    """A JSON file of people's boxes in the paintings and photos."""
+    detect: int = 128
+    """How many unlabelled photos, and paintings of each artist, are searched for people."""
+    crop: int | None = None
+    """The side of a crop: 256, or 128 for fast without CUDA. paper's second stage triples it."""
+    batch: int | None = None
+    """Crops a step in each process: 8 for paper, and 16 for fast, or 4 without CUDA."""
+    transformation: bool = True
+    """--no-transformation leaves out the content transformation block."""
+    norm: Norm = "local"
+    """instance takes the place of Local Feature Normalization."""
+    vgg: str = DEFAULT_VGG
+    """The timm VGG that fast's critics look through."""
+    seed: int = 0
+    """Sets the first weights, and the order of the data."""
+    compile: bool = True
+    """With CUDA, --no-compile starts sooner and steps more slowly."""
+    checkpoint_seconds: float = 120
+    """The time between checkpoints, each of which comes with a sheet of samples."""
+
+    def __post_init__(self) -> None:
+        check_choice("recipe", self.recipe, get_args(RecipeName))
+        check_choice("norm", self.norm, get_args(Norm))
+        if self.preset is not None:
+            check_choice("preset", self.preset, PRESETS)
+            if self.start is not None:
+                raise ImpastoError("give start or preset, not both: each says how to begin")
+        check_ranges(self, RANGES)
+        if self.crop and self.crop % SIZE_MULTIPLE:
+            raise ImpastoError(f"crop must be a multiple of {SIZE_MULTIPLE}, not {self.crop}")

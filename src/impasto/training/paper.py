@@ -1,0 +1,110 @@
+"""The recipe of Kotovenko et al., sections 3.3 and 7.2."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from impasto.errors import ImpastoError
+from impasto.networks.critics import LEAST_SCENE_SIDE, StyleCritic
+from impasto.networks.generator import Generator
+from impasto.training.crops import Batch, Stage
+from impasto.training.losses import class_loss, critic_loss, fixpoint_loss, fooling_loss, pixel_loss
+from impasto.training.recipe import Losses, Move, Recipe, adam
+
+RATE, BETAS = 2e-4, (0.5, 0.999)
+GATE = 0.8
+"""D_s learns while its accuracy is below this, and the generator while it is not."""
+GATE_MEMORY = 0.95
+
+
+class PaperRecipe(Recipe):
+    weights: ClassVar = {
+        "pixel": 100,
+        "fixpoint": 100,
+        **dict.fromkeys(("adv-style", "scene", "adv-cont", "person"), 1),
+        **dict.fromkeys(("D_s", "D_s scene", "D_c", "D_c person"), 1),
+    }
+    accuracy: Tensor
+
+    def __init__(
+        self, generator: Generator, artists: int, scenes: int, crop: int, batch: int
+    ) -> None:
+        super().__init__(generator, artists)
+        if scenes and crop < LEAST_SCENE_SIDE:
+            raise ImpastoError(f"D_s needs a crop of at least {LEAST_SCENE_SIDE} to name scenes")
+        self.style_critic = StyleCritic(artists, scenes)
+        self.register_buffer("accuracy", torch.tensor(0.5))
+        self.to(next(generator.parameters()).device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.stages = (
+            Stage(crop, batch, (256, 768), (440, 1024), by_person=0),
+            Stage(3 * crop, max(batch // 8, 1), (768, 1280), (768, 1280), by_person=0.5),
+        )
+        critics = [*self.style_critic.parameters(), *self.content_critics.parameters()]
+        self.optimisers = {
+            "generator": adam([(list(generator.parameters()), RATE)], BETAS),
+            "critics": adam([(critics, RATE)], BETAS),
+        }
+        self.moves = {
+            "D_s": Move([self.style_critic], "critics", self._judge_style),
+            "E, D": Move([generator.encoder, generator.decoder], "generator", self._paint),
+        }
+        if self.content_critics:
+            self.moves["T"] = Move([generator.transformation], "generator", self._transform)
+            self.moves["D_c"] = Move([self.content_critics], "critics", self._judge_content)
+
+    def stage(self, done: float) -> Stage:
+        return self.stages[done >= 0.5]
+
+    def turn(self) -> list[str]:
+        """Eq. 11 and then eq. 12, each without the side that the gate holds back."""
+        names = ("D_s", "D_c") if self.accuracy < GATE else ("E, D", "T", "D_c")
+        return [name for name in names if name in self.moves]
+
+    def observe(self, values: Mapping[str, float]) -> dict[str, float]:
+        self.accuracy.mul_(GATE_MEMORY).add_((1 - GATE_MEMORY) * values["D_s accuracy"])
+        return {"gate": float(self.accuracy)}
+
+    def _paint(self, batch: Batch) -> Losses:
+        """The minimum of eq. 11."""
+        code, _, painted = self._generate(batch)
+        losses, scores = self._fool(painted, batch)
+        return losses | {
+            "pixel": pixel_loss(painted, batch.photo),
+            "fixpoint": fixpoint_loss(self.generator.encoder(painted)[-1], code),
+            "D_s accuracy": (scores < 0).float().mean(),
+        }
+
+    def _transform(self, batch: Batch) -> Losses:
+        """The minimum of eq. 12."""
+        _, transformed, painted = self._generate(batch)
+        return self._fool(painted, batch)[0] | self.transformation_losses(transformed, batch)
+
+    def _judge_style(self, batch: Batch) -> Losses:
+        """The maximum of eq. 11. As in AST, unpainted photos are among the fakes."""
+        fakes = torch.cat([self._generate(batch)[2], batch.photo])
+        real, _ = self.style_critic(batch.painting, batch.mix, scenes=False)
+        fake, scenes = self.style_critic(fakes, batch.mix.repeat(2, 1), scenes=True)
+        accuracy = ((real > 0).float().mean() + (fake < 0).float().mean()) / 2
+        losses = {"D_s": critic_loss(real, fake), "D_s accuracy": accuracy}
+        if scenes is not None:
+            losses["D_s scene"] = class_loss(scenes, batch.scene.repeat(2))
+        return losses
+
+    def _judge_content(self, batch: Batch) -> Losses:
+        """The maximum of eq. 12."""
+        code, real = self.generator.encoder(torch.cat([batch.photo, batch.painting]))[-1].chunk(2)
+        transformed = self.generator.transformation(code, batch.mix)
+        return self.content_critic_losses(transformed, real, batch)
+
+    def _generate(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """E(x), T(E(x)) and D(T(E(x)))."""
+        code = self.generator.encoder(batch.photo)[-1]
+        transformed = self.generator.transformation(code, batch.mix)
+        return code, transformed, self.generator.decoder(transformed, [], batch.mix, None, None)
+
+    def _fool(self, painted: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
+        scores, scenes = self.style_critic(painted, batch.mix, scenes=True)
+        named = {} if scenes is None else {"scene": class_loss(scenes, batch.scene)}
+        return {"adv-style": fooling_loss(scores), **named}, scores

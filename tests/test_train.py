@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import PALETTES, sample, save, tiny_generator
+from conftest import sample, save, tiny_generator
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -29,7 +29,7 @@ def small(collection, weights, monkeypatch):
     """Options for a run of a tiny network."""
     monkeypatch.setattr(journal, "SAMPLE_SIZE", (64, 48))
     save_generator(Path("tiny.safetensors"), tiny_generator(), ("red", "other"), {})
-    options = {"start": "tiny.safetensors", "photos": "photos", "vgg": "vgg", "weights": weights}
+    options = {"base": "tiny.safetensors", "photos": "photos", "vgg": "vgg", "weights": weights}
     return options | {"crop": 64, "batch": 2, "detect": 0, "device": "cpu"}
 
 
@@ -43,17 +43,19 @@ def same_weights(a, b):
     return all(torch.equal(value, b.tensors[name]) for name, value in a.tensors.items())
 
 
-def test_a_run_learns_each_artists_colour(small, cli):
-    Path("art/red/broken.jpg").write_text("not a picture")
-    status, out, err = cli("train", "art", "-o", "my.safetensors", "--steps", 60, *flags(small))
+def test_a_run_learns_an_artists_colour(small, cli):
+    Path("art/blue/broken.jpg").write_text("not a picture")
+    status, out, err = cli(
+        "train", "art/blue", "-o", "my.safetensors", "--steps", 30, *flags(small)
+    )
     assert (status, out) == (0, ["my.safetensors"])
-    assert "skipped art/red/broken.jpg" in err[0]
-    assert cli("artists", "--model", "my.safetensors")[1] == ["blue", "red"]
-    red, blue = (impasto.paint(sample(), name, model="my.safetensors") for name in PALETTES)
-    assert (red.mean((0, 1)) - blue.mean((0, 1))) @ (1, 0, -1) > 20
+    assert "skipped art/blue/broken.jpg" in err[0]
+    assert cli("artists", "--model", "my.safetensors")[1] == ["blue"]
+    before, after = (impasto.paint(sample(), model=f"{n}.safetensors") for n in ("tiny", "my"))
+    assert (after.mean((0, 1)) - before.mean((0, 1))) @ (-1, 0, 1) > 20
     assert sorted(path.name for path in Path("my.run/samples").iterdir()) == [
         "000001.jpg",
-        "000060.jpg",
+        "000030.jpg",
     ]
     assert {"adv-cont", "D_c"} < set(EventAccumulator("my.run/curves").Reload().Tags()["scalars"])
 

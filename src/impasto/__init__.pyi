@@ -7,7 +7,7 @@ from .evaluation.mask_quality import mask_quality as mask_quality
 from .evaluation.report import write_report as write_report
 from .evaluation.retention import content_retention as content_retention
 from .evaluation.rsscd import rsscd as rsscd
-from .export import export_onnx as export_onnx
+from .export.onnx_file import export_onnx as export_onnx
 from .masks.options import MaskOptions as MaskOptions
 from .masks.subject import importance as importance
 from .media.inputs import is_clip as is_clip

@@ -100,10 +100,14 @@ class LocalFeatureNorm(nn.Module):
         scale, shift = (mix[:, :, None, None] * self.artist_offsets).sum(1).unbind(1)
         return self.scale + scale, self.shift + shift
 
+    def normalised(self, features: Tensor) -> Tensor:
+        return local_feature_norm(features, self.window)
+
     def forward(self, features: Tensor, mix: Tensor | None = None) -> Tensor:
         scale, shift = (values[..., None, None] for values in self.affine(mix))
-        if self.local:
-            normalised = local_feature_norm(features, self.window)
-        else:
-            normalised = F.instance_norm(features.float(), eps=EPSILON)
+        normalised = (
+            self.normalised(features)
+            if self.local
+            else F.instance_norm(features.float(), eps=EPSILON)
+        )
         return (normalised * scale + shift).to(features.dtype)

@@ -31,7 +31,7 @@ def resolved(options: TrainOptions, device: torch.device) -> TrainOptions:
         minutes, steps, crop, batch = 30, None, 128, 4
     if options.minutes is None and options.steps is None:
         options = replace(options, minutes=minutes, steps=steps)
-    if options.recipe == "paper" and options.start is None:
+    if options.recipe == "paper" and options.base is None:
         options = replace(options, preset=options.preset or "paper")
     crop, batch = options.crop or crop, options.batch or batch
     return replace(options, crop=crop, batch=batch, device=str(device))
@@ -39,7 +39,7 @@ def resolved(options: TrainOptions, device: torch.device) -> TrainOptions:
 
 def first_generator(options: TrainOptions, artists: list[str]) -> Generator:
     """An artist whom the starting model does not know begins as the mean of those it does."""
-    path, fast = Path(options.start or BUNDLED), options.recipe == "fast"
+    path, fast = Path(options.base or BUNDLED), options.recipe == "fast"
     old = None if options.preset else load_generator(path)
     config = old.config if old else PRESETS[str(options.preset)]
     config = replace(

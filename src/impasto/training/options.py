@@ -28,7 +28,7 @@ class TrainOptions(NetworkOptions):
     """Train for this long. fast takes 2 with CUDA, and else 30."""
     steps: int | None = None
     """Train for this many steps, which repeats exactly on a CPU. paper takes 800,000."""
-    start: Path | None = None
+    base: Path | None = None
     """Begin with this model's weights. fast begins with the bundled model's."""
     preset: Literal["compact", "paper"] | None = None
     """Begin with random weights of this shape. The paper recipe begins with the paper preset."""
@@ -58,8 +58,8 @@ class TrainOptions(NetworkOptions):
         check_choice("norm", self.norm, get_args(Norm))
         if self.preset is not None:
             check_choice("preset", self.preset, PRESETS)
-            if self.start is not None:
-                raise ImpastoError("give start or preset, not both: each says how to begin")
+            if self.base is not None:
+                raise ImpastoError("give base or preset, not both: each says how to begin")
         check_ranges(self, RANGES)
         if self.crop and self.crop % SIZE_MULTIPLE:
             raise ImpastoError(f"crop must be a multiple of {SIZE_MULTIPLE}, not {self.crop}")

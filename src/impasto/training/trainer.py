@@ -45,15 +45,15 @@ def train(
     chosen, output = TrainOptions(**options), Path(output)
     if output.suffix != ".safetensors" or output.is_dir():
         raise ImpastoError("a model is a file whose name ends in .safetensors", output)
-    refuse_input(output, Path(chosen.start or BUNDLED))
+    refuse_input(output, Path(chosen.base or BUNDLED))
     if not force:
         refuse_existing(output)
     with joined(chosen.device) as ranks, _tuned(ranks.device), ExitStack() as held:
         chosen = resolved(chosen, ranks.device)
         corpus = ranks.from_leader(lambda: gather(paintings, photos, chosen, report, notify))
         recipe = first_recipe(chosen, corpus, ranks.device)
-        start = None if chosen.preset else Path(chosen.start or BUNDLED).name
-        run = {name: getattr(chosen, name) for name in IDENTITY} | {"start": start}
+        base = None if chosen.preset else Path(chosen.base or BUNDLED).name
+        run = {name: getattr(chosen, name) for name in IDENTITY} | {"base": base}
         run |= corpus.identity()
         journal = (
             held.enter_context(journal_in(output.with_suffix(".run"))) if ranks.leads else None

@@ -16,12 +16,11 @@ from impasto.modelfile import BUNDLED, artists
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded
 from impasto.networks.fast.trainable import quicken
 from impasto.networks.generator import Generator
+from impasto.networks.lfn import LocalFeatureNorm
 from impasto.networks.loading import load_generator
 from impasto.networks.pretrained import quiet
 from impasto.painting.blend import blend
 from impasto.painting.options import PaintOptions
-
-OPSET = 18
 
 
 class _Portable(nn.Module):
@@ -53,10 +52,13 @@ def export_onnx(
     if output.suffix.lower() != ".onnx":
         raise ImpastoError("an exported model's name ends in .onnx", output)
     with needing_extra("export"):
-        import onnxscript  # noqa: F401
+        from impasto.export.onnx_lfn import OPSET, OpaqueNorm, onnx_lfn
     weights = blend(requests, artists(model))
     generator = load_generator(Path(model or BUNDLED)).requires_grad_(False)
     quicken(generator, compiled=False)
+    for module in generator.modules():
+        if isinstance(module, LocalFeatureNorm):
+            module.__class__ = OpaqueNorm
     portable = _Portable(generator, weights, PaintOptions(seed=seed).seed).eval()
     example = torch.zeros(1100, 1300, 3, dtype=torch.uint8), torch.zeros(7, 9)
     with written_atomically(output, force=force) as draft:
@@ -68,6 +70,7 @@ def export_onnx(
                 output_names=["painting"],
                 dynamic_shapes=({0: "height", 1: "width"}, {0: "keep_height", 1: "keep_width"}),
                 opset_version=OPSET,
+                custom_translation_table={torch.ops.impasto.lfn.default: onnx_lfn},
                 verbose=False,
             )
         assert program is not None

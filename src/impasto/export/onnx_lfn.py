@@ -1,0 +1,43 @@
+"""LFN in ONNX's own pooling and resizing, for a batch of one.
+
+Tracing the reference with unknown sizes takes minutes, and gives a graph that runs slowly.
+"""
+
+from typing import Any
+
+import torch
+from onnxscript import opset18 as op
+from torch import Tensor
+
+from impasto.networks.lfn import EPSILON, LocalFeatureNorm, group_count, local_feature_norm
+
+OPSET = 18
+opaque_lfn = torch.library.custom_op("impasto::lfn", local_feature_norm, mutates_args=())
+opaque_lfn.register_fake(lambda features, window: torch.empty_like(features))
+
+
+class OpaqueNorm(LocalFeatureNorm):
+    def normalised(self, features: Tensor) -> Tensor:
+        return opaque_lfn(features, self.window)
+
+
+def onnx_lfn(features: Any, window: int) -> Any:
+    channels, step = features.shape[1], window // 2
+    groups = group_count(channels)
+    grouped = op.Reshape(features, [groups, channels // groups, 0, 0])
+
+    def at_nodes(values: Any) -> Any:
+        margins = [step, step, window - 1, window - 1]
+        return op.AveragePool(values, kernel_shape=[window] * 2, strides=[step] * 2, pads=margins)
+
+    def at_pixels(nodes: Any) -> Any:
+        # Resizing puts a node in the middle of a cell, half a cell from its corner.
+        large = op.Resize(nodes, scales=[1.0, 1.0, float(step), float(step)], mode="linear")
+        ends = op.Add(op.Shape(features, start=2), step // 2)
+        return op.Slice(large, [step // 2] * 2, ends, [2, 3])
+
+    mean = at_nodes(op.ReduceMean(grouped, [1]))
+    square = at_nodes(op.ReduceMean(op.Mul(grouped, grouped), [1]))
+    deviation = op.Sqrt(op.Add(op.Relu(op.Sub(square, op.Mul(mean, mean))), EPSILON))
+    normalised = op.Div(op.Sub(grouped, at_pixels(mean)), at_pixels(deviation))
+    return op.Reshape(normalised, [1, channels, 0, 0])

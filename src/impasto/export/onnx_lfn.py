@@ -6,12 +6,14 @@ Tracing the reference with unknown sizes takes minutes, and gives a graph that r
 from typing import Any
 
 import torch
-from onnxscript import opset18 as op
+from onnxscript import opset18
 from torch import Tensor
 
 from impasto.networks.lfn import EPSILON, LocalFeatureNorm, group_count, local_feature_norm
 
 OPSET = 18
+op: Any = opset18
+"""Its annotations leave out the lists and numbers that it takes as constants."""
 opaque_lfn = torch.library.custom_op("impasto::lfn", local_feature_norm, mutates_args=())
 opaque_lfn.register_fake(lambda features, window: torch.empty_like(features))
 

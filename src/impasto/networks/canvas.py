@@ -1,5 +1,7 @@
 """What the generator needs around a picture: sides that it takes, and a canvas of noise."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -9,7 +11,8 @@ TILE_SIDES = (383, 421)
 """Their sum repeats only after their product, which is past the limit on a picture's side."""
 
 
-def accepted(side: int) -> int:
+def accepted(side: int) -> Any:
+    """The least side that is no smaller. While exporting, both are symbols."""
     return (
         torch.sym_max((side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE, MINIMUM_SIZE // SIZE_MULTIPLE)
         * SIZE_MULTIPLE

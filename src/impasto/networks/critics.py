@@ -85,7 +85,7 @@ class PatchCritics(Modules[nn.Sequential]):
             (widths[1], ((128, 2), (128, 1))),
             (widths[2], ((128, 1), (128, 2))),
         )
-        super().__init__(_patch_head(*shape, 2 * artists) for shape in shapes)
+        super().__init__(_patch_head(width, layers, 2 * artists) for width, layers in shapes)
 
     def forward(self, image: Tensor, maps: Sequence[Tensor], mix: Tensor) -> tuple[Tensor, Tensor]:
         """All patches' domain scores, and each head's logits of the artists, (batch, artists, 4).

@@ -39,7 +39,7 @@ def serving(options: StudioOptions) -> Iterator[str]:
             inbrowser=options.browser,
             max_file_size=f"{options.upload_megabytes}mb",
             theme=gr.themes.Default(
-                "orange", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+                primary_hue="orange", font=["system-ui", "sans-serif"], font_mono=["monospace"]
             ),
             footer_links=[],
             ssr_mode=False,

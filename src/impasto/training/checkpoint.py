@@ -52,7 +52,7 @@ class Checkpoint:
 
 def state_of(recipe: Recipe, average: nn.Module) -> dict[str, Tensor]:
     tensors = recipe.state_dict(prefix="recipe/") | average.state_dict(prefix="average/")
-    names = {parameter: name for name, parameter in recipe.named_parameters()}
+    names: dict[Tensor, str] = {parameter: name for name, parameter in recipe.named_parameters()}
     for optimiser in recipe.optimisers.values():
         for parameter, state in optimiser.state.items():
             tensors |= {f"adam/{names[parameter]}/{key}": value for key, value in state.items()}

@@ -106,7 +106,7 @@ class Crops:
         """Pixels, person label and scene. After a few tries, any class will do."""
         for attempt in range(TRIES):
             wanted = wanted if attempt < 8 else UNKNOWN
-            path = pool.by_class[wanted][random.integers(len(pool.by_class[wanted]))]
+            path = pool.by_class[wanted][int(random.integers(len(pool.by_class[wanted])))]
             if (image := self._image(path, max(sides[1], side))) is None:
                 continue
             short = max(min(random.uniform(*sides), MOST_GROWTH * min(image.size)), side)

@@ -19,7 +19,7 @@ RATE, TABLE_RATE, CRITIC_RATE, BETAS = 8e-4, 4e-3, 6e-4, (0.5, 0.99)
 """The rates are for a batch of 16, and follow the square root of its size."""
 SHIFT = 8
 """The farthest that a twin crop lies from its original."""
-LOOSE, TIGHT = 0.9, 0.55
+LOOSE, TIGHT = 1.15, 0.65
 """The drift in VGG's features that goes unpunished at keep 0 and at keep 1."""
 
 
@@ -47,7 +47,7 @@ class FastRecipe(Recipe):
         self.perception = Perception(vgg, artists)
         self.critics = PatchCritics(artists, self.perception.widths[1:])
         self.to(vgg.device)
-        self.critics.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.critics.to(memory_format=torch.channels_last)
         self.only_stage = Stage(crop, batch, (300, 720), (440, 640), by_person=0.25, margin=SHIFT)
         named, scale = dict(generator.named_parameters()), min(batch / 16, 1) ** 0.5
         tables = [named.pop(name) for name in list(named) if name.endswith("artist_offsets")]

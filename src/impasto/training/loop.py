@@ -22,7 +22,7 @@ from impasto.training.crops import Batch, Crops, Stage
 from impasto.training.journal import Journal
 from impasto.training.options import TrainOptions
 from impasto.training.ranks import Ranks
-from impasto.training.recipe import Recipe
+from impasto.training.recipe import Losses, Recipe
 from impasto.training.updates import updates_for
 
 LEAST_UPTAKE = 0.004
@@ -84,8 +84,8 @@ class Loop:
         for optimiser in self.recipe.optimisers.values():
             for group in optimiser.param_groups:
                 group["lr"].fill_(group["base"] * pace)
-        batch, losses = self._on_device(batch), {}
-        moves = self.recipe.turn()
+        batch, moves = self._on_device(batch), self.recipe.turn()
+        losses: Losses = {}
         for name in moves:
             losses |= self.updates[name](batch)
         if any(self.recipe.moves[name].optimiser == "generator" for name in moves):

@@ -1,0 +1,199 @@
+import ast
+import shlex
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+import pytest
+from clips import pan, read_clip, write_clip
+from conftest import difference, sample, save, served
+from PIL import Image
+from playwright.sync_api import expect
+
+import impasto
+from impasto.studio.choices import Choices
+from impasto.studio.easel import Easel
+from impasto.studio.options import StudioOptions
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def studio():
+    with served("studio", "--no-browser", "--upload-megabytes", 1) as address:
+        yield address
+
+
+@pytest.fixture
+def visit(browser, studio, folder):
+    """Opens the page as a new visitor. None may be sent to another host."""
+    contexts, fetched = [], []
+
+    def open_page():
+        contexts.append(browser.new_context(viewport={"width": 1300, "height": 1100}))
+        page = contexts[-1].new_page()
+        page.on("requestfinished", lambda request: fetched.append(request.url))
+        page.on("requestfailed", lambda r: r.failure != "csp" and fetched.append(r.url))
+        page.goto(studio)
+        expect(page.locator("#styles img")).to_have_count(8)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert all(url.startswith((studio, "blob:", "data:")) for url in fetched)
+
+
+def command(page):
+    return page.get_by_label("The same, as a command")
+
+
+def upload(page, name, to="#upload"):
+    page.locator(f"{to} input[type=file]").set_input_files(name)
+
+
+def download(page):
+    page.get_by_role("button", name="Paint", exact=True).click()
+    links = page.locator("#files a[download]")
+    expect(links.first).to_be_visible()
+    for link in links.all():
+        Path("got", link.get_attribute("download")).parent.mkdir(exist_ok=True)
+        data = page.request.get(link.get_attribute("href")).body()
+        Path("got", link.get_attribute("download")).write_bytes(data)
+    return Path("got", links.first.get_attribute("download"))
+
+
+def choices(**changes):
+    usual = {"artist": "monet", "second": "", "share": 0.5, "like": None, "keep": 0.3, "brush": 1}
+    usual |= {"keep_colors": False, "size": None, "protect": False, "zoom": False}
+    return Choices(**usual | changes)
+
+
+def test_the_download_is_what_the_shown_command_makes(visit, cli):
+    page = visit()
+    upload(page, "photo.jpg")
+    expect(command(page)).to_have_value("impasto paint photo.jpg --artist van-gogh")
+    page.locator("#styles").get_by_text("monet").click()
+    page.get_by_label("Keep the colours").check()
+    page.get_by_label("number input for Keep").fill("0.6")
+    line = "impasto paint photo.jpg --artist monet --keep 0.6 --keep-colors"
+    expect(command(page)).to_have_value(line)
+    got = download(page)
+    assert cli(*shlex.split(line)[1:])[1] == [got.name]
+    assert got.read_bytes() == Path(got.name).read_bytes()
+
+
+def test_a_clip_is_painted_and_another_visitor_sees_none_of_it(visit):
+    first, second = visit(), visit()
+    upload(first, write_clip(Path("clip.mp4"), pan(4)))
+    expect(command(first)).to_have_value("impasto paint clip.mp4 --artist van-gogh")
+    assert len(read_clip(download(first))[0]) == 4
+    assert download(second).name == "chelsea.van-gogh.png"
+
+
+def test_the_webcam_takes_a_photo(visit):
+    page = visit()
+    page.get_by_role("tab", name="Webcam").click()
+    page.get_by_text("Click to Access Webcam").click()
+    page.wait_for_function("document.querySelector('#camera video')?.videoWidth > 0")
+    page.get_by_label("capture photo").click()
+    expect(command(page)).not_to_have_value("impasto paint chelsea.png --artist van-gogh")
+
+
+def test_errors_appear_in_the_page(visit):
+    page = visit()
+    Path("notes.jpg").write_text("no picture")
+    upload(page, "notes.jpg")
+    expect(page.get_by_text("notes.jpg: not a picture")).to_be_visible()
+    Path("large.jpg").write_bytes(bytes(2_000_000))
+    upload(page := visit(), "large.jpg")
+    expect(page.get_by_text("exceed").first).to_be_visible()
+
+
+@pytest.mark.download
+def test_a_mask_is_found_and_corrected_with_the_brush(visit, cli):
+    page = visit()
+    save(sample(300, 300, 1), "person.png")
+    upload(page, "person.png")
+    expect(command(page)).to_have_value("impasto paint person.png --artist van-gogh")
+    page.get_by_label("Protect the subject").check()
+    expect(command(page)).to_have_value(
+        "impasto paint person.png --artist van-gogh --subject segment"
+    )
+    canvas = page.locator("#editor canvas").first
+    canvas.scroll_into_view_if_needed()
+    page.wait_for_timeout(1500)
+    box = canvas.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x + 90, y - 110)
+    page.mouse.down()
+    page.mouse.move(x + 120, y - 60, steps=8)
+    page.mouse.up()
+    page.get_by_role("button", name="Use my corrections").click()
+    line = "impasto paint person.png --artist van-gogh --mask person.mask.png"
+    expect(command(page)).to_have_value(line)
+    got = download(page)
+    added = np.array(Image.open("got/person.mask.png"), int) - impasto.importance("person.png")
+    assert 0.002 < (added > 128).mean() < 0.1 and (added < -16).mean() < 0.01
+    Path("got/person.mask.png").rename("person.mask.png")
+    cli(*shlex.split(line)[1:])
+    assert got.read_bytes() == Path(got.name).read_bytes()
+
+
+@pytest.mark.download
+def test_stopping_gives_the_painting_so_far(visit):
+    page = visit()
+    page.get_by_text("Paint like a picture").click()
+    upload(page, "photo.jpg", to="#like")
+    expect(command(page)).to_have_value(
+        "impasto paint chelsea.png --like photo.jpg --subject segment"
+    )
+    page.get_by_role("button", name="Paint", exact=True).click()
+    expect(page.locator(".progress-level-inner").first).to_contain_text("%")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("this is how far it came")).to_be_visible()
+    expect(page.locator("#files a[download='chelsea.like-photo.png']")).to_be_visible()
+
+
+def test_it_serves_only_its_own_files_under_its_own_name(studio, folder):
+    for request in (
+        urllib.request.Request(f"{studio}gradio_api/file={folder / 'photo.jpg'}"),
+        urllib.request.Request(f"{studio}gradio_api/file={Path(impasto.__file__)}"),
+        urllib.request.Request(studio, headers={"Host": "other.example"}),
+    ):
+        with pytest.raises(urllib.error.HTTPError, match=r"40[03]"):
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+
+
+def test_a_small_photos_preview_is_its_result(folder):
+    easel = Easel(Path("photo.jpg"), StudioOptions(), folder)
+    (_, after), note = easel.preview(choices(brush=2))
+    assert difference(Image.open(after), impasto.paint("photo.jpg", "monet", brush=2)).mean() < 4
+    assert not note
+
+
+def test_a_large_photos_preview_says_how_it_differs(folder):
+    save(sample(3200, 800), "wide.jpg")
+    easel = Easel(Path("wide.jpg"), StudioOptions(), folder)
+    assert "unless the brush is 2.0" in easel.preview(choices())[1]
+    assert "The middle" in easel.preview(choices(zoom=True))[1]
+
+
+def test_a_name_stays_one_word_in_the_command(folder):
+    save(sample(), "-a; b.png")
+    line = Easel(Path("-a; b.png"), StudioOptions(), folder).command(choices(second="munch"))
+    assert shlex.split(line)[2:] == [
+        "./-a; b.png",
+        "--artist",
+        "monet:0.5",
+        "--artist",
+        "munch:0.5",
+    ]
+
+
+def test_the_page_uses_only_the_public_library():
+    for name in ("actions", "choices", "easel", "page"):
+        tree = ast.parse((Path(impasto.__file__).parent / "studio" / f"{name}.py").read_text())
+        modules = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        assert all(m.startswith("impasto.studio") for m in modules if m.startswith("impasto"))

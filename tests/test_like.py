@@ -82,9 +82,7 @@ def test_tiles_give_the_whole_pictures_gradient(vgg, monkeypatch):
 def test_vgg_layers_are_timms(weights, vgg):
     model = timm.create_model(f"local-dir:{weights / 'vgg'}", pretrained=True).eval()
     image = tensor(32, 32)
-    standard = (image - torch.tensor(vgg.mean)[:, None, None]) / torch.tensor(vgg.std)[
-        :, None, None
-    ]
+    standard = (image - vgg.mean) / vgg.std
     torch.testing.assert_close(
         vgg(image, ["1_1"])["1_1"], model.features[:3](standard), atol=0.01, rtol=0.01
     )

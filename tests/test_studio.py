@@ -16,7 +16,7 @@ from impasto.studio.choices import Choices
 from impasto.studio.easel import Easel
 from impasto.studio.options import StudioOptions
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def visit(browser, studio, folder):
 
 
 def command(page):
-    return page.get_by_label("The same, as a command")
+    return page.locator("#command textarea")
 
 
 def upload(page, name, to="#upload"):

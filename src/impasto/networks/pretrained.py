@@ -1,6 +1,7 @@
 """Pretrained networks, by their names on Hugging Face. None ever runs on random weights."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -20,6 +21,8 @@ from impasto.networks.options import NetworkOptions
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+_LOADING = threading.Lock()
+"""transformers' lazy imports, and its changes to torch's defaults, are not safe among threads."""
 FILES = ("config.json", "model.safetensors")
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -133,7 +136,8 @@ class Pretrained:
 
 def shared(kind: Callable[..., Any], options: NetworkOptions, *arguments: str) -> Any:
     """`kind(device, weights, *arguments)`, loaded once and kept for later calls."""
-    return _shared(kind, choose_device(options.device), options.weights, *arguments)
+    with _LOADING:
+        return _shared(kind, choose_device(options.device), options.weights, *arguments)
 
 
 @lru_cache(maxsize=8)

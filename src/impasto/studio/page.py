@@ -69,7 +69,8 @@ def build_page(options: StudioOptions, root: Path) -> gr.Blocks:
                         elem_id="camera",
                     )
                 with gr.Row():
-                    start, stop = gr.Button("Paint", variant="primary"), gr.Button("Stop")
+                    start = gr.Button("Paint", variant="primary", scale=2, min_width=80)
+                    stop = gr.Button("Stop", scale=1, min_width=80)
                 files = gr.File(
                     label="Download", file_count="multiple", visible=False, elem_id="files"
                 )
@@ -88,7 +89,11 @@ def build_page(options: StudioOptions, root: Path) -> gr.Blocks:
                     like = gr.File(label="A painting, in place of the artist", elem_id="like")
                 size = gr.Number(None, label="Longer side in pixels", info="0 is the full size")
                 command = gr.Textbox(
-                    label="The same, as a command", interactive=False, buttons=["copy"], lines=2
+                    label="The same, as a command",
+                    interactive=False,
+                    buttons=["copy"],
+                    lines=2,
+                    elem_id="command",
                 )
 
         controls = [artist, second, share, like, keep, brush, colours, size, protect, zoom]

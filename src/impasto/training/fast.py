@@ -19,7 +19,7 @@ RATE, TABLE_RATE, CRITIC_RATE, BETAS = 8e-4, 4e-3, 6e-4, (0.5, 0.99)
 """The rates are for a batch of 16, and follow the square root of its size."""
 SHIFT = 8
 """The farthest that a twin crop lies from its original."""
-LOOSE, TIGHT = 1.15, 0.65
+LOOSE, TIGHT = 1.3, 0.7
 """The drift in VGG's features that goes unpunished at keep 0 and at keep 1."""
 
 
@@ -27,12 +27,12 @@ class FastRecipe(Recipe):
     weights: ClassVar = {
         "adv-style": 1,
         "artist": 0.1,
-        "texture": 3,
-        "content": 1.3,
+        "texture": 2.5,
+        "content": 0.5,
         "kept": 1.5,
-        "pixel": 1.5,
+        "pixel": 0.8,
         "fixpoint": 0.3,
-        "steady": 3,
+        "steady": 2,
         "adv-cont": 0.1,
         "person": 0.1,
         "critics": 1,

@@ -48,7 +48,7 @@ def train(
     refuse_input(output, Path(chosen.base or BUNDLED))
     if not force:
         refuse_existing(output)
-    with joined(chosen.device) as ranks, _tuned(ranks.device), ExitStack() as held:
+    with joined(chosen.device) as ranks, tuned(ranks.device), ExitStack() as held:
         chosen = resolved(chosen, ranks.device)
         corpus = ranks.from_leader(lambda: gather(paintings, photos, chosen, report, notify))
         recipe = first_recipe(chosen, corpus, ranks.device)
@@ -73,7 +73,7 @@ def train(
 
 
 @contextmanager
-def _tuned(device: torch.device) -> Iterator[None]:
+def tuned(device: torch.device) -> Iterator[None]:
     """Torch's global settings for training, and the caller's own back afterwards."""
     with ExitStack() as settings:
         settings.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))

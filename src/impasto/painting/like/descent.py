@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 HISTORY = 40
@@ -12,6 +13,9 @@ FIRST_STEP = 0.01
 """Root mean square change of the pixels in a step that has no curvature to go by."""
 BOLDNESS = 1.8
 """The usual first guess at the inverse curvature is timid in the many flat directions."""
+OCTAVES, OCTAVE_GAIN = 3, 1.5
+GREY = 0.4
+"""How far a step is drawn towards a change of brightness alone."""
 
 History = deque[tuple[Tensor, Tensor, Tensor]]
 """Steps, the changes in gradient that they brought, and the product of the two."""
@@ -47,19 +51,35 @@ def descend(
 
 
 def _direction(gradient: Tensor, history: History, freedom: Tensor) -> Tensor:
-    """The two-loop recursion, from a diagonal guess in proportion to `freedom`."""
+    """The two-loop recursion, from `_eased` as the first guess at the inverse curvature."""
     if not history:
-        direction = gradient * freedom
+        direction = _eased(gradient, freedom)
         return direction * (FIRST_STEP / direction.square().mean().sqrt().clamp(min=1e-20))
     direction, shares = gradient.clone(), []
     for step, change, curvature in reversed(history):
         shares.append(_dot(step, direction) / curvature)
         direction.addcmul_(change, shares[-1], value=-1)
     _, change, curvature = history[-1]
-    direction *= freedom * (BOLDNESS * curvature / _dot(change, change * freedom))
+    scale = BOLDNESS * curvature / _dot(change, _eased(change, freedom))
+    direction = _eased(direction, freedom).mul_(scale)
     for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
         direction.addcmul_(step, share - _dot(change, direction) / curvature)
     return direction
+
+
+def _eased(gradient: Tensor, freedom: Tensor) -> Tensor:
+    """A positive definite map that favours what VGG feels least: free pixels and broad changes."""
+    root = freedom.sqrt()
+    gradient = gradient * root
+    return _with_broad(gradient.lerp(gradient.mean(1, keepdim=True), GREY), OCTAVES).mul_(root)
+
+
+def _with_broad(fine: Tensor, octaves: int) -> Tensor:
+    if not octaves:
+        return fine
+    kernel, odd = fine.new_full((3, 1, 3, 3), 1 / 9), [1 - side % 2 for side in fine.shape[2:]]
+    broad = _with_broad(F.conv2d(fine, kernel, None, 2, 1, groups=3), octaves - 1)
+    return fine + F.conv_transpose2d(broad, 4 * OCTAVE_GAIN * kernel, None, 2, 1, odd, groups=3)
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

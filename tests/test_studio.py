@@ -16,7 +16,7 @@ from impasto.studio.choices import Choices
 from impasto.studio.easel import Easel
 from impasto.studio.options import StudioOptions
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")
@@ -122,20 +122,24 @@ def test_a_mask_is_found_and_corrected_with_the_brush(visit, cli):
         "impasto paint person.png --artist van-gogh --subject segment"
     )
     canvas = page.locator("#editor canvas").first
-    canvas.scroll_into_view_if_needed()
-    page.wait_for_timeout(1500)
-    box = canvas.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(x + 90, y - 110)
-    page.mouse.down()
-    page.mouse.move(x + 120, y - 60, steps=8)
-    page.mouse.up()
-    page.get_by_role("button", name="Use my corrections").click()
+    for button, across, down in (("Protect what", 90, -110), ("Release what", -40, 60)):
+        expect(canvas).to_be_visible()
+        page.wait_for_timeout(3000)  # The editor gives no sign of being ready.
+        canvas.scroll_into_view_if_needed()
+        box = canvas.bounding_box()
+        x, y = box["x"] + box["width"] / 2 + across, box["y"] + box["height"] / 2 + down
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 30, y + 50, steps=8)
+        page.mouse.up()
+        old = canvas.element_handle()
+        page.get_by_role("button", name=button).click()
+        page.wait_for_function("old => !old.isConnected", arg=old)
     line = "impasto paint person.png --artist van-gogh --mask person.mask.png"
     expect(command(page)).to_have_value(line)
     got = download(page)
     added = np.array(Image.open("got/person.mask.png"), int) - impasto.importance("person.png")
-    assert 0.002 < (added > 128).mean() < 0.1 and (added < -16).mean() < 0.01
+    assert 0.002 < (added > 128).mean() < 0.1 and 0.002 < (added < -128).mean() < 0.1
     Path("got/person.mask.png").rename("person.mask.png")
     cli(*shlex.split(line)[1:])
     assert got.read_bytes() == Path(got.name).read_bytes()

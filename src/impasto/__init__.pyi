@@ -13,6 +13,7 @@ from .masks.subject import importance as importance
 from .media.inputs import is_clip as is_clip
 from .media.inputs import open_image as open_image
 from .media.inputs import result_suffix as result_suffix
+from .media.sheets import mask_overlay as mask_overlay
 from .media.sheets import sample_photos as sample_photos
 from .modelfile import artists as artists
 from .painting.options import PaintOptions as PaintOptions

@@ -46,10 +46,10 @@ def mask(
 
     def work(job: Job, report: Report) -> None:
         picture = read_picture(job.source)
-        grey = finder.grey(picture)
-        write(Image.fromarray(grey), job.target)
+        grey = Image.fromarray(finder.grey(picture))
+        write(grey, job.target)
         for path in overlays(job.target):
-            write(sheets.overlay(picture.rgb, grey), path)
+            write(sheets.mask_overlay(picture.to_pil(), grey), path)
 
     batch = Batch(PICTURE_SUFFIXES, "mask", lambda source: ".png", also_written=overlays)
     return batch.run(inputs, output, work)

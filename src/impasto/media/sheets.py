@@ -18,11 +18,11 @@ def sample_photos() -> list[Path]:
     return [Path(str(files("skimage") / "data" / name)) for name in SAMPLE_PHOTOS]
 
 
-def overlay(rgb: np.ndarray, mask: np.ndarray) -> Image.Image:
-    """The photo, dimmed and tinted blue wherever a mask of bytes is dark."""
-    photo = Image.fromarray(rgb)
+def mask_overlay(photo: Image.Image, mask: Image.Image) -> Image.Image:
+    """The photo, dimmed and tinted blue wherever a grey mask of its size is dark."""
+    photo = photo.convert("RGB")
     dimmed = Image.blend(photo, Image.new("RGB", photo.size, (0, 20, 110)), 0.7)
-    return Image.composite(photo, dimmed, Image.fromarray(mask))
+    return Image.composite(photo, dimmed, mask)
 
 
 def contact_sheet(cells: Sequence[tuple[str, np.ndarray]], columns: int) -> Image.Image:

@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from PIL import Image
 
 import impasto
 from impasto.studio.choices import Choices
 from impasto.studio.easel import Easel
-
-MASK_COLOUR, MASK_OPACITY = (255, 60, 0), 0.55
 
 
 @contextmanager
@@ -39,24 +36,20 @@ def thumbnails(easel: Easel | None) -> Any:
 
 
 @in_plain_words()
-def show_mask(easel: Easel | None, protect: bool) -> tuple[Any, Any]:
+def show_mask(easel: Easel | None, protect: bool) -> str | None:
     """A clip's subject moves, so one drawn mask would not do for it."""
     if easel is None or not protect or easel.is_clip:
-        return gr.Column(visible=False), gr.skip()
-    mask, photo = easel.mask(), easel.small.convert("RGBA")
-    if mask.getbbox() is None:
-        gr.Info("No clear subject was found. Brush over what should stay recognisable.")
-    layer = Image.new("RGBA", photo.size, MASK_COLOUR)
-    layer.putalpha(mask.point(lambda level: round(level * MASK_OPACITY)))
-    value = {"background": photo, "layers": [layer], "composite": None}
-    return gr.Column(visible=True), value
+        return None
+    if easel.mask().getbbox() is None:
+        gr.Info("Nothing is protected yet. Brush over what should stay recognisable.")
+    return easel.shown(impasto.mask_overlay(easel.small, easel.mask()))
 
 
 @in_plain_words()
-def correct_mask(easel: Easel, drawn: dict[str, Any]) -> None:
-    for layer in drawn["layers"][:1]:
-        opacity = layer.getchannel("A")
-        easel.correct(opacity.point(lambda level: min(round(level / MASK_OPACITY), 255)))
+def correct_mask(easel: Easel, drawn: dict[str, Any], *, protect: bool) -> str | None:
+    for layer in drawn["layers"]:
+        easel.correct(layer.getchannel("A"), protect)
+    return show_mask(easel, protect=True)
 
 
 def paint(easel: Easel | None, progress: gr.Progress = gr.Progress(), *controls: Any) -> Any:  # noqa: B008

@@ -48,9 +48,11 @@ class Easel:
             self.found = found.resize(self.small.size)
         return self.found
 
-    def correct(self, mask: Image.Image) -> None:
+    def correct(self, brushed: Image.Image, protect: bool) -> None:
+        mask = self.mask().copy()
+        mask.paste(255 * protect, mask=brushed.resize(mask.size))
         self.corrected = self._new_file(f"{self.source.stem}.mask.png")
-        mask.resize(self.small.size).save(self.corrected)
+        mask.save(self.corrected)
 
     def preview(self, choices: Choices) -> tuple[tuple[str, str], str]:
         """Before and after, and how that differs from the full result."""

@@ -1,5 +1,6 @@
 """The page's layout, and which action each control sets off."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,152 +11,162 @@ from impasto.studio import actions
 from impasto.studio.easel import Easel
 from impasto.studio.options import StudioOptions
 
+_gallery = partial(
+    gr.Gallery, show_label=False, columns=4, allow_preview=False, interactive=False, buttons=[]
+)
+
+
+class Page:
+    """Built within a `gr.Blocks`. `root` is the one folder that the server gives files from."""
+
+    def __init__(self, options: StudioOptions, root: Path) -> None:
+        self.options, self.root = options, root
+        self.names, self.samples = list(impasto.artists(options.model)), impasto.sample_photos()
+        self.easel, self.mask = gr.State(delete_callback=actions.stop), gr.State()
+        gr.Markdown("# Impasto")
+        with gr.Row():
+            with gr.Column(scale=3):
+                self._pictures()
+            with gr.Column(scale=1, min_width=320):
+                self._sources()
+                self._controls()
+        self.previewing: dict[str, Any] = {
+            "fn": actions.preview,
+            "inputs": [self.easel, *self.controls],
+            "outputs": [self.compared, self.note, self.command],
+            "show_progress": "hidden",
+        }
+        self.masking: dict[str, Any] = {
+            "fn": actions.show_mask,
+            "inputs": [self.easel, self.protect],
+            "outputs": self.mask,
+            "show_progress_on": self.compared,
+        }
+
+    def _pictures(self) -> None:
+        self.compared = gr.ImageSlider(
+            show_label=False, interactive=False, max_height=620, buttons=[], elem_id="compared"
+        )
+        self.note = gr.Markdown()
+        self.film = gr.Video(visible=False, interactive=False, show_label=False)
+        with gr.Column(visible=False) as self.mask_panel:
+            self._mask_editor()
+        self.styles = _gallery(object_fit="cover", elem_id="styles")
+
+    def _mask_editor(self) -> None:
+        self.editor = gr.ImageEditor(
+            label="The bright part is protected",
+            type="pil",
+            format="png",
+            sources=(),
+            transforms=(),
+            layers=False,
+            buttons=[],
+            brush=gr.Brush(16, ["#ff7800"], color_mode="fixed"),
+            height=520,
+            elem_id="editor",
+        )
+        with gr.Row():
+            for verb, protect in (("Protect", True), ("Release", False)):
+                correct = partial(actions.correct_mask, protect=protect)
+                button = gr.Button(f"{verb} what I brushed")
+                button.click(correct, [self.easel, self.editor], self.mask)
+
+    def _sources(self) -> None:
+        with gr.Tab("Photo or clip"):
+            self.upload = gr.File(show_label=False, height=120, elem_id="upload")
+        with gr.Tab("Samples"):
+            self.picker = _gallery([str(path) for path in self.samples], elem_id="samples")
+        with gr.Tab("Webcam"):
+            self.camera = gr.Image(
+                sources=["webcam"],
+                type="filepath",
+                format="png",
+                show_label=False,
+                elem_id="camera",
+            )
+        with gr.Row():
+            self.start = gr.Button("Paint", variant="primary", scale=2, min_width=80)
+            self.stop = gr.Button("Stop", scale=1, min_width=80)
+        self.files = gr.File(
+            label="Download", file_count="multiple", visible=False, elem_id="files"
+        )
+
+    def _controls(self) -> None:
+        usual = impasto.Painter(model=self.options.model, device=self.options.device).label
+        self.artist = gr.Dropdown(
+            self.names, value=usual if usual in self.names else self.names[0], label="Artist"
+        )
+        keep = _slider("keep", "Keep", "How much of the photo's detail stays")
+        brush = _slider("brush", "Brush", "The size of the strokes")
+        colours = gr.Checkbox(impasto.PaintOptions.keep_colors, label="Keep the colours")
+        self.protect = gr.Checkbox(label="Protect the subject")
+        zoom = gr.Checkbox(label="Zoom in on a large picture")
+        with gr.Accordion("Blend two artists", open=False):
+            second = gr.Dropdown([("nobody", ""), *self.names], value="", label="Blend with")
+            share = gr.Slider(0, 1, 0.5, step=0.05, label="Their share")
+        with gr.Accordion("Paint like a picture", open=False):
+            self.like = gr.File(label="A painting, in place of the artist", elem_id="like")
+        size = gr.Number(None, label="Longer side in pixels", info="0 is the full size")
+        self.command = gr.Textbox(
+            label="The same, as a command",
+            interactive=False,
+            buttons=["copy"],
+            lines=2,
+            elem_id="command",
+        )
+        style = [self.artist, second, share, self.like, keep, brush, colours]
+        self.controls: list[Any] = [*style, size, self.protect, zoom]
+        """In the order of `Choices`."""
+
+    def connect(self, blocks: gr.Blocks) -> None:
+        fresh = [self.easel, self.upload, self.files, self.film]
+        for arrival in (
+            blocks.load(lambda: self._put_up(self.samples[0]), None, fresh),
+            self.upload.upload(self._put_up, self.upload, fresh),
+            self.camera.input(self._put_up, self.camera, fresh),
+            self.picker.select(self._picked_sample, None, fresh),
+        ):
+            shown = arrival.success(**self.previewing)
+            shown.then(actions.thumbnails, self.easel, self.styles).then(**self.masking)
+        self.styles.select(
+            self._picked_style, None, [self.artist, self.like], show_progress="hidden"
+        )
+        # As in the library, painting like a picture protects the subject unless told not to.
+        self.like.upload(lambda: True, None, self.protect)
+        self.protect.change(**self.masking)
+        # An editor that is given a new picture while it shows may miss strokes, so it hides first.
+        panel = [self.mask_panel, self.editor]
+        hidden = self.mask.change(
+            lambda: (gr.Column(visible=False), None), None, panel, show_progress="hidden"
+        )
+        hidden.then(lambda shown: (gr.Column(visible=bool(shown)), shown), self.mask, panel)
+        changes = [control.change for control in (*self.controls, self.mask)]
+        gr.on(changes, trigger_mode="always_last", **self.previewing)
+        self.start.click(
+            actions.paint,
+            [self.easel, *self.controls],
+            [self.compared, self.note, self.film, self.files],
+            show_progress_on=self.compared,
+            concurrency_limit=4,
+        )
+        self.stop.click(actions.stop, self.easel, queue=False)
+
+    @actions.in_plain_words()
+    def _put_up(self, source: str | Path | None) -> Any:
+        if source is None:
+            return gr.skip()
+        easel = Easel(Path(source), self.options, self.root)
+        return easel, None, gr.File(visible=False), gr.Video(visible=False)
+
+    def _picked_sample(self, event: gr.SelectData) -> Any:
+        return self._put_up(self.samples[event.index])
+
+    def _picked_style(self, event: gr.SelectData) -> tuple[str, None]:
+        return self.names[event.index], None
+
 
 def _slider(option: str, label: str, info: str) -> gr.Slider:
     lowest, highest = impasto.PaintOptions.RANGES[option]
     value = getattr(impasto.PaintOptions, option)
     return gr.Slider(lowest, highest, value, step=0.05, label=label, info=info)
-
-
-def build_page(options: StudioOptions, root: Path) -> gr.Blocks:
-    """`root` is the one folder that the server gives files from."""
-    names, samples = list(impasto.artists(options.model)), impasto.sample_photos()
-    usual = impasto.Painter(model=options.model, device=options.device).label
-    with gr.Blocks(title="Impasto", analytics_enabled=False, fill_width=True) as page:
-        easel = gr.State(delete_callback=actions.stop)
-        gr.Markdown("# Impasto")
-        with gr.Row():
-            with gr.Column(scale=3):
-                compared = gr.ImageSlider(
-                    show_label=False,
-                    interactive=False,
-                    max_height=620,
-                    elem_id="compared",
-                    buttons=["fullscreen"],
-                )
-                note = gr.Markdown(elem_id="note")
-                styles = gr.Gallery(
-                    show_label=False,
-                    columns=4,
-                    allow_preview=False,
-                    object_fit="cover",
-                    interactive=False,
-                    buttons=[],
-                    elem_id="styles",
-                )
-                with gr.Column(visible=False) as masking:
-                    editor = _mask_editor()
-                    corrected = gr.Button("Use my corrections")
-                film = gr.Video(visible=False, interactive=False, show_label=False)
-            with gr.Column(scale=1, min_width=320):
-                with gr.Tab("Photo or clip"):
-                    upload = gr.File(show_label=False, height=120, elem_id="upload")
-                with gr.Tab("Samples"):
-                    picker = gr.Gallery(
-                        [str(path) for path in samples],
-                        show_label=False,
-                        columns=4,
-                        allow_preview=False,
-                        interactive=False,
-                        buttons=[],
-                        elem_id="samples",
-                    )
-                with gr.Tab("Webcam"):
-                    camera = gr.Image(
-                        sources=["webcam"],
-                        type="filepath",
-                        format="png",
-                        show_label=False,
-                        elem_id="camera",
-                    )
-                with gr.Row():
-                    start = gr.Button("Paint", variant="primary", scale=2, min_width=80)
-                    stop = gr.Button("Stop", scale=1, min_width=80)
-                files = gr.File(
-                    label="Download", file_count="multiple", visible=False, elem_id="files"
-                )
-                artist = gr.Dropdown(
-                    names, value=usual if usual in names else names[0], label="Artist"
-                )
-                keep = _slider("keep", "Keep", "How much of the photo's detail stays")
-                brush = _slider("brush", "Brush", "The size of the strokes")
-                colours = gr.Checkbox(impasto.PaintOptions.keep_colors, label="Keep the colours")
-                protect = gr.Checkbox(label="Protect the subject")
-                zoom = gr.Checkbox(label="Zoom in on a large picture")
-                with gr.Accordion("Blend two artists", open=False):
-                    second = gr.Dropdown([("nobody", ""), *names], value="", label="Blend with")
-                    share = gr.Slider(0, 1, 0.5, step=0.05, label="Their share")
-                with gr.Accordion("Paint like a picture", open=False):
-                    like = gr.File(label="A painting, in place of the artist", elem_id="like")
-                size = gr.Number(None, label="Longer side in pixels", info="0 is the full size")
-                command = gr.Textbox(
-                    label="The same, as a command",
-                    interactive=False,
-                    buttons=["copy"],
-                    lines=2,
-                    elem_id="command",
-                )
-
-        controls = [artist, second, share, like, keep, brush, colours, size, protect, zoom]
-        previewing: dict[str, Any] = {
-            "fn": actions.preview,
-            "inputs": [easel, *controls],
-            "outputs": [compared, note, command],
-            "show_progress": "hidden",
-        }
-
-        @actions.in_plain_words()
-        def put_up(source: str | Path) -> tuple[Easel, gr.File, gr.Video]:
-            return (
-                Easel(Path(source), options, root),
-                gr.File(visible=False),
-                gr.Video(visible=False),
-            )
-
-        def picked_sample(event: gr.SelectData) -> Any:
-            return put_up(samples[event.index])
-
-        def picked_style(event: gr.SelectData) -> tuple[str, None]:
-            return names[event.index], None
-
-        fresh = [easel, files, film]
-        for arrival in (
-            page.load(lambda: put_up(samples[0]), None, fresh),
-            upload.upload(put_up, upload, fresh),
-            camera.input(lambda shot: put_up(shot) if shot else gr.skip(), camera, fresh),
-            picker.select(picked_sample, None, fresh),
-        ):
-            shown = arrival.success(**previewing).then(actions.thumbnails, easel, styles)
-            shown.then(actions.show_mask, [easel, protect], [masking, editor])
-        styles.select(picked_style, None, [artist, like], show_progress="hidden")
-        # Like the library, painting like a picture protects the subject unless told not to.
-        like.upload(lambda: True, None, protect)
-        changes = [control.change for control in controls]  # type: ignore[attr-defined]
-        gr.on(changes, trigger_mode="always_last", **previewing)
-        protect.change(actions.show_mask, [easel, protect], [masking, editor])
-        corrected.click(actions.correct_mask, [easel, editor]).success(**previewing)
-        start.click(
-            actions.paint,
-            [easel, *controls],
-            [compared, note, film, files],
-            show_progress_on=compared,
-            concurrency_limit=4,
-        )
-        stop.click(actions.stop, easel, queue=False)
-    return page
-
-
-def _mask_editor() -> gr.ImageEditor:
-    colour = "rgba({}, {}, {}, {})".format(*actions.MASK_COLOUR, actions.MASK_OPACITY)
-    return gr.ImageEditor(
-        label="What is protected: brush to add, and erase to remove",
-        type="pil",
-        format="png",
-        sources=(),
-        transforms=(),
-        layers=False,
-        buttons=[],
-        brush=gr.Brush(colors=[colour], color_mode="fixed"),
-        height=520,
-        elem_id="editor",
-    )

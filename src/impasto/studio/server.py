@@ -34,9 +34,10 @@ def serving(options: StudioOptions) -> Iterator[str]:
         from starlette.middleware import Middleware
         from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-        from impasto.studio.page import build_page
+        from impasto.studio.page import Page
 
-        page = build_page(options, Path(root))
+        with gr.Blocks(title="Impasto", analytics_enabled=False, fill_width=True) as page:
+            Page(options, Path(root)).connect(page)
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
         _, address, _ = page.launch(
             server_name=HOST,
@@ -49,6 +50,7 @@ def serving(options: StudioOptions) -> Iterator[str]:
             ),
             css=STYLE,
             footer_links=[],
+            run_history=False,
             ssr_mode=False,
             mcp_server=False,
             enable_monitoring=False,

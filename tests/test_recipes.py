@@ -1,4 +1,5 @@
 import copy
+import hashlib
 from functools import partial
 from math import log
 
@@ -15,6 +16,7 @@ from impasto.networks.critics import ContentCritic, StyleCritic
 from impasto.networks.fast.trainable import quicken
 from impasto.networks.vgg import Vgg
 from impasto.training import losses, paper
+from impasto.training.checkpoint import state_of
 from impasto.training.crops import Batch, person_label
 from impasto.training.fast import FastRecipe
 from impasto.training.perception import Level
@@ -194,3 +196,14 @@ def test_quick_layers_give_the_same_pictures_and_gradients(rows, columns, norm):
 )
 def test_a_crop_that_only_grazes_a_person_has_no_label(box, label):
     assert person_label(np.array([0, 0, 0.5, 0.5]), np.array([box])) == label
+
+
+def test_checkpoints_keep_the_names_and_shapes_of_format_1(paper_recipe, fast_recipe):
+    """If this fails, stored runs no longer resume: raise the version, and add a migration."""
+    lines = []
+    for recipe, batch in ((paper_recipe, batch_of(144)), (fast_recipe, batch_of(64, 8))):
+        for move in recipe.moves:
+            changed_by(recipe, move, batch)
+        state = state_of(recipe, recipe.generator)
+        lines += sorted(f"{name} {list(value.shape)}" for name, value in state.items())
+    assert hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12] == "DIGEST"

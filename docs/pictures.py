@@ -1,0 +1,51 @@
+"""Makes the pictures in docs/images from the sample photos, but for studio.jpg and hokusai.jpg."""
+
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import impasto
+from impasto.masks.options import Method
+from impasto.media.sheets import contact_sheet
+
+CAT, ASTRONAUT, COFFEE, ROCKET = map(impasto.open_image, impasto.sample_photos())
+
+
+def write(name: str, cells: list[tuple[str, Image.Image]], columns: int, width: int) -> None:
+    sheet = contact_sheet([(caption, np.asarray(image)) for caption, image in cells], columns)
+    sheet.thumbnail((width, width))
+    sheet.save(Path(__file__).parent / "images" / f"{name}.jpg", quality=84)
+
+
+def gallery() -> None:
+    cells = []
+    for photo, artists in (
+        (COFFEE, ("cezanne", "van-gogh", "kandinsky")),
+        (CAT, ("gauguin", "munch", "kirchner")),
+    ):
+        photo = ImageOps.fit(photo, (768, 576))
+        cells += [("photo", photo), *((name, impasto.paint(photo, name)) for name in artists)]
+    write("gallery", cells, 4, 2000)
+
+
+def subject() -> None:
+    photo = ASTRONAUT.resize((640, 640))
+    plain, kept = (impasto.paint(photo, keep=0, subject=method) for method in ("none", "segment"))
+    write("subject", [("photo", photo), ("--keep 0", plain), ("--keep 0 --subject", kept)], 3, 1500)
+
+
+def masks() -> None:
+    cells = [
+        (method, impasto.mask_overlay(photo, impasto.importance(photo, method)))
+        for photo in (ASTRONAUT, ImageOps.fit(COFFEE, ASTRONAUT.size))
+        for method in get_args(Method)
+    ]
+    write("masks", cells, 4, 1400)
+
+
+if __name__ == "__main__":
+    gallery()
+    subject()
+    masks()

@@ -63,7 +63,11 @@ def test_pixel_loss_by_hand():
 
 
 def test_fixpoint_loss_by_hand():
-    assert losses.fixpoint_loss(tensor([1.0, 5.0]), tensor([2.0, 2.0])) == (1 + 9) / 2
+    # The errors are 1 and 3, and the code's variance is 4. Shrinking the code gains nothing.
+    repainted, code = tensor([[1.0, 7.0], [0.0, 4.0]]).view(2, 1, 1, 1, 2)
+    for scale in (1, 0.1):
+        loss = losses.fixpoint_loss(scale * repainted, scale * code)
+        assert loss == pytest.approx((1 + 9) / 2 / 4, rel=1e-3)
 
 
 def test_adversarial_losses_by_hand():

@@ -100,9 +100,7 @@ class FastRecipe(Recipe):
             "texture": self.perception.texture_loss(maps, batch.mix),
             **_content_losses(maps[-1], self.perception(photo)[-1], keep[:count]),
             "pixel": pixel_loss(painted, photo),
-            # Unless it is relative, the encoder wins this by giving every picture the same code.
-            "fixpoint": fixpoint_loss(generator.encoder(painted)[-1], code)
-            / (code.float().var((0, 2, 3)).mean() + 1e-6),
+            "fixpoint": fixpoint_loss(generator.encoder(painted)[-1], code),
             "steady": F.l1_loss(
                 _window(both[count:], 0 * shift, 2 * SHIFT, inner),
                 _window(both[:twins], shift, 2 * SHIFT, inner),

@@ -15,8 +15,12 @@ def pixel_loss(painted: Tensor, photo: Tensor) -> Tensor:
 
 
 def fixpoint_loss(repainted: Tensor, code: Tensor) -> Tensor:
-    """Eq. 10, between E(D(T(E(x)))) and E(x)."""
-    return F.mse_loss(repainted.float(), code.float())
+    """Eq. 10, between E(D(T(E(x)))) and E(x), over the code's variance from place to place.
+
+    Unless it is relative, the encoder wins by giving every picture the same code.
+    """
+    spread = code.float().var((0, 2, 3), correction=0).mean()
+    return F.mse_loss(repainted.float(), code.float()) / (spread + 1e-6)
 
 
 def critic_loss(real: Tensor, fake: Tensor) -> Tensor:

@@ -22,8 +22,7 @@ GATE_MEMORY = 0.95
 class PaperRecipe(Recipe):
     weights: ClassVar = {
         "pixel": 100,
-        "fixpoint": 100,
-        **dict.fromkeys(("adv-style", "scene", "adv-cont", "person"), 1),
+        **dict.fromkeys(("fixpoint", "adv-style", "scene", "adv-cont", "person"), 1),
         **dict.fromkeys(("D_s", "D_s scene", "D_c", "D_c person"), 1),
     }
     accuracy: Tensor
@@ -82,14 +81,13 @@ class PaperRecipe(Recipe):
         return self._fool(painted, batch)[0] | self.transformation_losses(transformed, batch)
 
     def _judge_style(self, batch: Batch) -> Losses:
-        """The maximum of eq. 11. As in AST, unpainted photos are among the fakes."""
-        fakes = torch.cat([self._generate(batch)[2], batch.photo])
+        """The maximum of eq. 11."""
         real, _ = self.style_critic(batch.painting, batch.mix, scenes=False)
-        fake, scenes = self.style_critic(fakes, batch.mix.repeat(2, 1), scenes=True)
+        fake, scenes = self.style_critic(self._generate(batch)[2], batch.mix, scenes=True)
         accuracy = ((real > 0).float().mean() + (fake < 0).float().mean()) / 2
         losses = {"D_s": critic_loss(real, fake), "D_s accuracy": accuracy}
         if scenes is not None:
-            losses["D_s scene"] = class_loss(scenes, batch.scene.repeat(2))
+            losses["D_s scene"] = class_loss(scenes, batch.scene)
         return losses
 
     def _judge_content(self, batch: Batch) -> Losses:

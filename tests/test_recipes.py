@@ -210,4 +210,4 @@ def test_checkpoints_keep_the_names_and_shapes_of_format_1(paper_recipe, fast_re
             changed_by(recipe, move, batch)
         state = state_of(recipe, recipe.generator)
         lines += sorted(f"{name} {list(value.shape)}" for name, value in state.items())
-    assert hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12] == "DIGEST"
+    assert hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12] == "510439f86507"

@@ -81,6 +81,7 @@ def test_a_real_patch_stands_among_the_methods(results):
     questions = Questions("real", METHODS, StudyOptions(paintings=Path("art/red")))
     (question,) = questions.draw(1)
     assert sorted(name for name, _ in question.choices) == ["(real paintings)", *sorted(METHODS)]
+    assert len({Path(path).stem for _, path in question.choices}) == 3
     assert {questions.picture(question, index).shape for index in range(3)} == {(256, 256, 3)}
 
 

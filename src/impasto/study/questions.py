@@ -2,7 +2,7 @@
 
 import random
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +88,9 @@ class Questions:
         for artist, entries in random.sample(self.contests, min(count, len(self.contests))):
             paintings = [self._entry(PAINTINGS, path) for path in self.artists.get(artist, ())]
             real = random.sample(paintings, min(EXAMPLES, len(paintings)))
-            choices, examples = (entries + real[:1], []) if self.kind == "real" else (entries, real)
+            choices, examples = entries, real
+            if self.kind == "real":
+                choices, examples = self._of_other_photos(artist, entries) + real[:1], []
             place = random.random(), random.random()
             questions.append(
                 Question(random.sample(choices, len(choices)), examples, artist, place)
@@ -108,6 +110,12 @@ class Questions:
         sizes: list[Size] = [self._open(entry).size for entry in question.choices]
         least = min(sizes, key=lambda size: (max(size), size))
         return np.asarray(ImageOps.fit(image, fit(least, min(max(least), SHOWN_SIDE))))
+
+    def _of_other_photos(self, artist: str, entries: list[Entry]) -> list[Entry]:
+        """If all methods showed one photo, the real painting would be the odd one out."""
+        others = [rest for name, rest in self.contests if name == artist and rest is not entries]
+        photos = cycle([entries, *random.sample(others, min(len(entries) - 1, len(others)))])
+        return [next(photos)[method] for method in range(len(entries))]
 
     def _entry(self, method: str, path: Path) -> Entry:
         return method, path.relative_to(self.roots[method]).as_posix()

@@ -22,10 +22,11 @@ def write(name: str, cells: list[tuple[str, Image.Image]], columns: int, width: 
 def gallery() -> None:
     cells = []
     for photo, artists in (
-        (COFFEE, ("cezanne", "van-gogh", "kandinsky")),
-        (CAT, ("gauguin", "munch", "kirchner")),
+        (ROCKET, ("van-gogh", "monet", "munch")),
+        (COFFEE, ("cezanne", "kandinsky", "kirchner")),
+        (CAT, ("kirchner", "munch", "gauguin")),
     ):
-        photo = ImageOps.fit(photo, (768, 576))
+        photo = ImageOps.fit(photo, (600, 416))
         cells += [("photo", photo), *((name, impasto.paint(photo, name)) for name in artists)]
     write("gallery", cells, 4, 2000)
 

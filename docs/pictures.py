@@ -22,9 +22,9 @@ def write(name: str, cells: list[tuple[str, Image.Image]], columns: int, width: 
 def gallery() -> None:
     cells = []
     for photo, artists in (
-        (ROCKET, ("van-gogh", "monet", "munch")),
-        (COFFEE, ("cezanne", "kandinsky", "kirchner")),
         (CAT, ("kirchner", "munch", "gauguin")),
+        (ROCKET, ("van-gogh", "monet", "kandinsky")),
+        (COFFEE, ("cezanne", "kandinsky", "van-gogh")),
     ):
         photo = ImageOps.fit(photo, (600, 416))
         cells += [("photo", photo), *((name, impasto.paint(photo, name)) for name in artists)]

@@ -1,7 +1,9 @@
 import ast
+import io
 import shlex
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from clips import pan, read_clip, write_clip
 from conftest import difference, sample, save, served
 from PIL import Image
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 import impasto
 from impasto.studio.choices import Choices
@@ -62,6 +64,26 @@ def download(page):
         data = page.request.get(link.get_attribute("href")).body()
         Path("got", link.get_attribute("download")).write_bytes(data)
     return Path("got", links.first.get_attribute("download"))
+
+
+def brush(page, canvas, across, down):
+    """The editor gives no sign of being ready, so try until a stroke shows."""
+    for _ in range(30):
+        page.wait_for_timeout(1000)
+        with suppress(Error):
+            canvas.scroll_into_view_if_needed()
+            box = canvas.evaluate("canvas => canvas.getBoundingClientRect().toJSON()")
+            x, y = box["x"] + box["width"] / 2 + across, box["y"] + box["height"] / 2 + down
+            page.mouse.move(x, y)
+            page.mouse.down()
+            page.mouse.move(x + 30, y + 50, steps=4)
+            page.mouse.up()
+            page.mouse.move(0, 0)
+            page.wait_for_timeout(1000)
+            shot = page.screenshot(clip={"x": x, "y": y, "width": 2, "height": 2})
+            if difference(Image.open(io.BytesIO(shot)).convert("RGB"), (255, 120, 0)).max() < 8:
+                return
+    pytest.fail("the brush leaves no mark")
 
 
 def choices(**changes):
@@ -123,15 +145,7 @@ def test_a_mask_is_found_and_corrected_with_the_brush(visit, cli):
     )
     canvas = page.locator("#editor canvas").first
     for button, across, down in (("Protect what", 90, -110), ("Release what", -40, 60)):
-        expect(canvas).to_be_visible()
-        page.wait_for_timeout(3000)  # The editor gives no sign of being ready.
-        canvas.scroll_into_view_if_needed()
-        box = canvas.bounding_box()
-        x, y = box["x"] + box["width"] / 2 + across, box["y"] + box["height"] / 2 + down
-        page.mouse.move(x, y)
-        page.mouse.down()
-        page.mouse.move(x + 30, y + 50, steps=8)
-        page.mouse.up()
+        brush(page, canvas, across, down)
         old = canvas.element_handle()
         page.get_by_role("button", name=button).click()
         page.wait_for_function("old => !old.isConnected", arg=old)

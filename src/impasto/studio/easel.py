@@ -1,6 +1,7 @@
 """One visitor's work: their picture, its mask, and what is painted from them."""
 
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from impasto.studio.options import StudioOptions
 
 PREVIEW_PIXELS = 640_000
 THUMBNAIL_SIDE = 288
+REPORT_SECONDS = 1
+"""Each report redraws the page, which takes time from the painting on the same computer."""
 
 
 class Easel:
@@ -85,10 +88,15 @@ class Easel:
     def paint(self, choices: Choices, report: Callable[[float, str], object]) -> list[Path]:
         """The result, or what there is of it after a stop, and the mask that the command names."""
 
+        reported = time.monotonic()
+
         def report_or_stop(share: float, note: str = "", /) -> None:
+            nonlocal reported
             if self.stopping:
                 raise KeyboardInterrupt
-            report(share, note)
+            if time.monotonic() - reported > REPORT_SECONDS:
+                reported = time.monotonic()
+                report(share, note)
 
         self.stopping, options = False, self._full_options(choices)
         painter = self._painter(**options)

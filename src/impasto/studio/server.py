@@ -14,9 +14,12 @@ from impasto.studio.options import StudioOptions
 HOST = "127.0.0.1"
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
 STYLE = """
-#styles .grid-container, #samples .grid-container { grid-template-columns: repeat(4, 1fr) }
-#styles .grid-wrap, #samples .grid-wrap { min-height: 0; max-height: none }
-#styles .caption-label { font-size: min(14px, 2.8vw); padding: 0 4px; max-width: 100% }
+:is(#styles, #samples) .grid-container {
+  grid-template-columns: repeat(4, minmax(0, 1fr)) !important; grid-template-rows: none;
+  grid-auto-rows: auto; gap: 4px
+}
+:is(#styles, #samples) .grid-wrap { min-height: 0; max-height: none }
+#styles .caption-label { font-size: min(14px, 2.6vw); padding: 0 4px; max-width: 100% }
 """
 """Without it, a phone would show only some of the artists."""
 

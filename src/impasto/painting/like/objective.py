@@ -18,7 +18,9 @@ from impasto.painting.like.losses import (
     style_loss,
 )
 
-TILE = 1024
+TILE = 704
+WHOLE = 2.4
+"""A picture of up to this many tiles' area is not cut, as cutting takes a second pass."""
 HALO = 80
 """How far layer 5_1 of the deepest VGG sees past its own 16 pixels, in whole steps of 16."""
 RANGE_WEIGHT = 10.0
@@ -66,7 +68,7 @@ def tiles(image: Tensor) -> list[Tile]:
     height, width = image.shape[2:]
 
     def spans(side: int) -> Iterator[tuple[slice, slice]]:
-        count = 1 if height * width <= (TILE + 2 * HALO) ** 2 else -(-side // TILE)
+        count = 1 if height * width <= WHOLE * TILE**2 else -(-side // TILE)
         cuts = [side * index // count // 16 * 16 for index in range(count)] + [side]
         for start, stop in pairwise(cuts):
             yield slice(start, stop), slice(max(start - HALO, 0), min(stop + HALO, side))

@@ -1,6 +1,5 @@
 """What a pretrained classifier makes of many files: read in threads, batched, and cached."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,6 +12,7 @@ from PIL import Image, ImageOps
 from impasto.datasets.cache import cached
 from impasto.media.images import read_picture
 from impasto.media.tensors import to_tensor
+from impasto.networks.devices import reading_threads
 from impasto.networks.options import NetworkOptions
 from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier
@@ -44,7 +44,7 @@ def features_of(
             return np.asarray(ImageOps.fit(image, (side, side), bleed=(1 - share) / 2))
 
         on_cpu = classifier.device.type == "cpu"
-        squares = mapped(square, new, 1 if on_cpu else min(os.cpu_count() or 1, 16))
+        squares = mapped(square, new, reading_threads(classifier.device))
         count = max((CPU_PIXELS if on_cpu else GPU_PIXELS) // side**2, 1)
         while batch := list(islice(squares, count)):
             with torch.inference_mode():

@@ -40,7 +40,9 @@ def every(methods: Methods) -> list[Path]:
 
 
 def artist_of(result: Path, artists: Collection[str], given: str | None) -> str:
-    """`given`, or else the label in a.monet.jpg, or else the nearest folder with such a name."""
+    """`given`, the only artist, the label in a.monet.jpg, or the nearest folder of such a name."""
+    if not given and len(artists) == 1:
+        return next(iter(artists))
     label = result.stem.rpartition(".")[2] if "." in result.stem else ""
     for name in [given] if given else [label, *result.absolute().parent.parts[::-1]]:
         if slug(name) in artists:

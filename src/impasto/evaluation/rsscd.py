@@ -39,8 +39,7 @@ def rsscd(
     methods, artists = read_methods(results), artists_in(paintings)
     sources = Sources(files_in(photos), photos)
     origin = {path: sources.of(path) for path in every(methods)}
-    only = next(iter(artists)) if len(artists) == 1 else None
-    aim = {path: artist_of(path, artists, chosen.artist or only) for path in origin}
+    aim = {path: artist_of(path, artists, chosen.artist) for path in origin}
     artists = {name: paths for name, paths in artists.items() if name in aim.values()}
     people = with_people([*every(artists), *set(origin.values())], chosen.people, chosen, report)
     for name, paths in artists.items():

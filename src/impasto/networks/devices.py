@@ -1,5 +1,7 @@
 """Where networks run, and in what precision."""
 
+import os
+
 import torch
 
 from impasto.errors import ImpastoError
@@ -19,6 +21,11 @@ def choose_device(name: str) -> torch.device:
     if not (index or "0").isdecimal() or int(index or 0) >= counts.get(kind, 0):
         raise ImpastoError(f"no device {name!r} here; this machine has: {', '.join(present)}")
     return torch.device(kind, int(index)) if index and kind != "cpu" else torch.device(kind)
+
+
+def reading_threads(device: torch.device) -> int:
+    """Threads to read pictures for a network on `device`. A CPU needs its cores for the network."""
+    return 1 if device.type == "cpu" else min(os.cpu_count() or 1, 16)
 
 
 def quick_dtype(device: torch.device) -> torch.dtype:

@@ -19,7 +19,7 @@ from impasto.evaluation.results import (
     read_methods,
 )
 from impasto.media.images import opened_image, read_picture
-from impasto.media.picture import Size, fit
+from impasto.media.picture import fit
 from impasto.painting.blend import slug
 from impasto.study.options import Kind, StudyOptions
 
@@ -58,12 +58,11 @@ class Questions:
                 raise ImpastoError(f"a {kind} study needs --paintings")
             self.artists = artists_in(options.paintings)
             self.roots[PAINTINGS] = Path(options.paintings)
-        given = options.artist or (next(iter(self.artists)) if len(self.artists) == 1 else None)
 
         alike: dict[tuple[str, str], dict[str, Path]] = {}
         for name, paths in methods.items():
             for path in paths:
-                artist = artist_of(path, self.artists, given) if self.artists else ""
+                artist = artist_of(path, self.artists, options.artist) if self.artists else ""
                 stem = path.relative_to(self.roots[name]).with_suffix("")
                 stem = stem.with_suffix("") if artist and slug(stem.suffix) == artist else stem
                 key = artist, "/".join(part for part in stem.parts if slug(part) != artist)
@@ -107,7 +106,8 @@ class Questions:
             left, top = (np.array(image.size) - side) * question.place
             box = left, top, left + side, top + side
             return np.asarray(image.resize((PATCH_SIDE, PATCH_SIDE), box=box))
-        sizes: list[Size] = [self._open(entry).size for entry in question.choices]
+        others = question.choices[:index] + question.choices[index + 1 :]
+        sizes = [image.size, *(self._open(entry).size for entry in others)]
         least = min(sizes, key=lambda size: (max(size), size))
         return np.asarray(ImageOps.fit(image, fit(least, min(max(least), SHOWN_SIDE))))
 

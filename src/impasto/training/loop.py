@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 import signal
 import threading
 import time
@@ -15,6 +14,7 @@ import numpy as np
 import torch
 
 from impasto.errors import ImpastoError
+from impasto.networks.devices import reading_threads
 from impasto.overlap import mapped
 from impasto.progress import Report
 from impasto.training.checkpoint import Checkpoint, state_of
@@ -128,7 +128,7 @@ class Loop:
 
     def _batches(self) -> Generator[Batch, None, None]:
         """Each step's batch, drawn ahead by threads."""
-        threads = 1 if self.ranks.device.type == "cpu" else min(os.cpu_count() or 1, 16)
+        threads = reading_threads(self.ranks.device)
         while True:
             stage = self.recipe.stage(self.done)
 

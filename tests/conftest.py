@@ -12,6 +12,7 @@ import torch
 from hypothesis import settings
 from PIL import Image
 
+import impasto
 from impasto.cli import run
 from impasto.media.sheets import sample_photos
 from impasto.networks.config import GeneratorConfig
@@ -26,6 +27,9 @@ settings.load_profile("seeded")
 
 DATA = Path(__file__).parent / "data"
 TINY = GeneratorConfig((4, 8, 8, 16, 64), 1, 1, (64, 8, 8, 4), 3, artists=2, keep=True, noise=True)
+SECOND = {"upscale_blocks": (1, 2, 0, 1), "first_bias": True, "skip_starts": (-1.0, -0.3, 0.3)}
+"""The fields of the second generator."""
+ARTISTS = len(impasto.artists())
 
 
 def tiny_generator(**changes):

@@ -4,7 +4,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import torch
-from conftest import DATA, difference, inputs, psnr, tiny_generator, whole
+from conftest import ARTISTS, DATA, SECOND, difference, inputs, psnr, tiny_generator, whole
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,9 +14,12 @@ from impasto.networks.fast import engine, tiled, winograd
 from impasto.networks.fast.engine import FastGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
+from impasto.networks.plain import PlainBackend
 
 
-@pytest.mark.parametrize(("preset", "millions"), [("paper", 23.2), ("compact", 5.7)])
+@pytest.mark.parametrize(
+    ("preset", "millions"), [("paper", 23.2), ("compact", 5.7), ("masters", 4.3)]
+)
 def test_preset_sizes(preset, millions):
     weights = sum(parameter.numel() for parameter in Generator(PRESETS[preset]).parameters())
     assert round(weights / 1e6, 1) == millions
@@ -28,11 +31,37 @@ def test_the_paper_preset_has_no_additions():
     assert not any(word in names for word in ("artist", "grain", "skip"))
 
 
-def test_bundled_model_gives_its_recorded_picture():
-    """The record comes from an independent implementation, which trained these weights."""
-    record = np.load(DATA / "bundled_reference.npz")
+def test_the_second_generator_gives_its_recorded_picture():
+    """The weights and the record come from an independent implementation."""
+    record, generator = (
+        np.load(DATA / "format_2.npz"),
+        load_generator(DATA / "format_2.safetensors"),
+    )
     given = (torch.from_numpy(record[name]) for name in ("image", "mix", "keep", "noise"))
-    assert difference(whole(load_generator(BUNDLED), *given), record["painted"]).max() <= 0.51
+    assert difference(whole(generator, *given), record["painted"]).max() <= 0.51
+
+
+@pytest.mark.parametrize(("keep", "gates"), [(0.0, [1 / 2, 3 / 13]), (0.65, [0.825, 19 / 26, 0.5])])
+def test_each_skip_opens_from_its_own_start(keep, gates):
+    seen = []
+
+    class Watching(PlainBackend):
+        def layer(self, layer, source, skip=None, **terms):
+            seen.extend([skip.gate.item()] if skip else [])
+            return super().layer(layer, source, skip=skip, **terms)
+
+    tiny_generator(**SECOND).run(Watching(None, "local"), torch.rand(1, 3, 32, 32), keep)
+    assert seen == pytest.approx(gates)
+
+
+@pytest.mark.parametrize(
+    "paint", [whole, lambda generator, *given: FastGenerator(generator)(*given)]
+)
+def test_a_block_without_wiring_is_an_error(paint):
+    generator = tiny_generator()
+    generator.decoder.blocks.append(torch.nn.Identity())
+    with pytest.raises(TypeError, match="no wiring for a Identity"):
+        paint(generator, *inputs(32, 32))
 
 
 def test_at_keep_zero_the_skips_vanish():
@@ -50,10 +79,9 @@ def test_at_keep_zero_the_skips_vanish():
     strip=st.sampled_from([1, 2**14, 2**16, 2**30]),
     level=st.sampled_from([None, 0.0, 0.6]),
     last_kernel=st.sampled_from([1, 3, 7]),
-    additions=st.booleans(),
+    changes=st.sampled_from([{}, SECOND, {"artists": 0, "keep": False, "noise": False}]),
 )
-def test_tiled_matches_whole(rows, columns, strip, level, last_kernel, additions):
-    changes = {} if additions else {"artists": 0, "keep": False, "noise": False}
+def test_tiled_matches_whole(rows, columns, strip, level, last_kernel, changes):
     generator = tiny_generator(last_kernel=last_kernel, **changes)
     image, mix, keep, noise = inputs(16 * rows, 16 * columns)
     given = image, mix, keep if level is None else level, noise
@@ -67,8 +95,10 @@ def test_bundled_model_has_no_seams(monkeypatch, print_size):
     if print_size:
         monkeypatch.setattr(tiled, "HELD_PIXELS", 0)
         monkeypatch.setattr(engine, "WIDE", 0)
-        monkeypatch.setattr(winograd, "pays", lambda weight, pixels: weight.shape[1] > 100)
-    generator, given = load_generator(BUNDLED), inputs(400, 592, artists=8)
+        monkeypatch.setattr(
+            winograd, "pays", lambda conv, pixels: conv.in_channels > 100 and conv.stride == (1, 1)
+        )
+    generator, given = load_generator(BUNDLED), inputs(400, 592, artists=ARTISTS)
     shares = []
     monkeypatch.setattr(tiled, "CPU_STRIP", 2**16)
     painted = FastGenerator(generator)(*given, shares.append)
@@ -85,5 +115,5 @@ def test_winograd_is_a_convolution(height, width):
 
 
 def test_half_precision_stays_above_45_db():
-    generator, given = load_generator(BUNDLED), inputs(208, 304, artists=8)
+    generator, given = load_generator(BUNDLED), inputs(208, 304, artists=ARTISTS)
     assert psnr(FastGenerator(generator, torch.bfloat16)(*given), whole(generator, *given)) > 45

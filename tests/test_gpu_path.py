@@ -9,12 +9,12 @@ import torch
 
 pytest.importorskip("triton")
 
-from conftest import difference, inputs, psnr, tiny_generator, whole
+from conftest import ARTISTS, SECOND, difference, inputs, psnr, tiny_generator, whole
 
 from impasto.modelfile import BUNDLED
 from impasto.networks.fast import engine
-from impasto.networks.fast.fused import FusedPass
-from impasto.networks.fast.wiring import Folded
+from impasto.networks.fast.folded import Folded
+from impasto.networks.fast.fused import FusedBackend
 from impasto.networks.loading import load_generator
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -23,13 +23,13 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 @torch.inference_mode()
 def paint_fused(generator, dtype, image, mix, keep, noise):
     folded = Folded(generator.to(DEVICE), dtype)
-    return FusedPass(folded, mix)(image.to(DEVICE), keep, noise).cpu()
+    return FusedBackend(folded, mix)(image.to(DEVICE), keep, noise).cpu()
 
 
 @pytest.mark.parametrize(
     ("size", "level", "changes"),
     [
-        ((32, 32), None, {}),
+        ((32, 32), None, SECOND),
         ((48, 144), 0.4, {"last_kernel": 7, "upscale_widths": (64, 12, 8, 3)}),
         ((80, 32), 0.0, {"artists": 0, "keep": False, "noise": False, "decoder_blocks": 0}),
     ],
@@ -42,7 +42,7 @@ def test_fused_matches_the_reference(size, level, changes):
 
 
 def test_the_bundled_model_in_half_precision_stays_above_45_db():
-    generator, given = load_generator(BUNDLED), inputs(32, 96, artists=8)
+    generator, given = load_generator(BUNDLED), inputs(32, 96, artists=ARTISTS)
     expected = whole(generator, *given)
     assert psnr(paint_fused(generator, torch.float16, *given), expected) > 45
 
@@ -91,7 +91,10 @@ def test_only_a_run_of_one_size_compiles_and_only_if_it_agrees(monkeypatch, recw
 
 @pytest.mark.skipif(DEVICE == "cpu", reason="needs a CUDA GPU")
 def test_the_graph_follows_its_inputs():
-    generator, (image, mix, keep, noise) = load_generator(BUNDLED), inputs(272, 400, artists=8)
+    generator, (image, mix, keep, noise) = (
+        load_generator(BUNDLED),
+        inputs(272, 400, artists=ARTISTS),
+    )
     other = image.flip(0), mix.flip(0), 0.7, -noise
     expected = whole(generator, *other)
     fast = engine.FastGenerator(generator.cuda(), torch.float16)

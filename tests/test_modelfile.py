@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from conftest import DATA, difference, tiny_generator
+from conftest import DATA, SECOND, difference, tiny_generator
 from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
@@ -14,7 +14,7 @@ from impasto.networks.loading import load_generator, save_generator
 
 
 def test_round_trip(tmp_path):
-    generator, path = tiny_generator(), tmp_path / "m.safetensors"
+    generator, path = tiny_generator(**SECOND), tmp_path / "m.safetensors"
     save_generator(path, generator, ("a", "Bö"), {"steps": 3})
     loaded, card = load_generator(path), read_card(path)
     assert (card.artists, card.training, loaded.config) == (
@@ -55,7 +55,9 @@ def altered(path, weights=None, **changes):
         (lambda path: torch.save({"a": 1}, path), "not an Impasto model"),
         (lambda path: path.write_bytes(BUNDLED.read_bytes()[:99_999]), "truncated"),
         (lambda path: save_file({"a": np.ones(1)}, path), "not an Impasto model"),
-        (lambda path: altered(path, format_version="2"), "newer Impasto"),
+        (lambda path: altered(path, format_version="3"), "newer Impasto"),
+        (lambda path: altered(path, config={"glaze": 1}), "know glaze): upgrade"),
+        (lambda path: altered(path, config={"skip_starts": [0, 0, 1]}), "damaged"),
         (lambda path: altered(path, artists="["), "damaged"),
         (lambda path: altered(path, artists='["one"]'), "damaged"),
         (lambda path: altered(path, config={"decoder_blocks": 10**9}), "damaged"),

@@ -6,14 +6,15 @@ from math import log
 import numpy as np
 import pytest
 import torch
-from conftest import tiny_generator
+from conftest import SECOND, tiny_generator
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from impasto.networks.critics import ContentCritic, StyleCritic
-from impasto.networks.fast.trainable import quicken
+from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
+from impasto.networks.generator import centred
 from impasto.networks.vgg import Vgg
 from impasto.training import losses, paper
 from impasto.training.checkpoint import state_of
@@ -183,11 +184,14 @@ def test_no_move_does_what_a_cuda_graph_forbids(paper_recipe, fast_recipe):
 
 
 @given(st.integers(2, 6), st.integers(2, 6), st.sampled_from(["local", "instance"]))
-def test_quick_layers_give_the_same_pictures_and_gradients(rows, columns, norm):
-    plain = tiny_generator(norm=norm).double().requires_grad_()
-    quicken(quick := copy.deepcopy(plain), compiled=False)
+def test_the_training_backend_gives_the_same_pictures_and_gradients(rows, columns, norm):
+    plain = tiny_generator(norm=norm, **SECOND).double().requires_grad_()
+    quick, mix = copy.deepcopy(plain), torch.eye(2).double()
     image, keep, noise = torch.rand(2, 5, 16 * rows, 16 * columns).double().split((3, 1, 1), 1)
-    results = [network(image, torch.eye(2).double(), keep, noise) for network in (plain, quick)]
+    results = [
+        plain(image, mix, keep, noise),
+        quick.run(TrainingBackend(mix, norm), centred(image), keep, noise).picture,
+    ]
     torch.testing.assert_close(*results, atol=1e-4, rtol=0)
     sum(result.square().mean() for result in results).backward()
     for a, b in zip(plain.parameters(), quick.parameters(), strict=True):
@@ -211,3 +215,13 @@ def test_checkpoints_keep_the_names_and_shapes_of_format_1(paper_recipe, fast_re
         state = state_of(recipe, recipe.generator)
         lines += sorted(f"{name} {list(value.shape)}" for name, value in state.items())
     assert hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12] == "510439f86507"
+
+
+def test_every_layer_compiles_as_one_graph(monkeypatch):
+    traced = torch.compile(TrainingBackend.layer, backend="eager", fullgraph=True, dynamic=False)
+    monkeypatch.setattr("impasto.networks.fast.trainable._compiled_layer", lambda: traced)
+    generator, mix = tiny_generator(first_bias=True, decoder_blocks=0), torch.eye(2)[:1]
+    image, keep, noise = torch.rand(1, 5, 32, 32).split((3, 1, 1), 1)
+    with torch._dynamo.config.patch(recompile_limit=32):
+        painted = generator.run(CompiledBackend(mix, "local"), centred(image), keep, noise).picture
+    torch.testing.assert_close(painted, generator(image, mix, keep, noise), atol=1e-4, rtol=0)

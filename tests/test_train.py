@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import sample, save, tiny_generator
+from conftest import SECOND, sample, save, tiny_generator
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import impasto
@@ -87,6 +89,23 @@ def test_the_paper_recipe_resumes_exactly_after_ctrl_c(small, monkeypatch):
     impasto.train("art/red", "cut.safetensors", **small)
     assert same_weights("whole", "cut")
     assert impasto.paint(sample(), model="cut.safetensors").shape == (64, 96, 3)
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_a_run_of_format_1_resumes_after_its_base_has_changed(small, recipe):
+    """As the bundled model has. Format 1 differs from 2 only in having no config."""
+    small |= {"recipe": recipe, "batch": 1}
+    impasto.train("art", "my.safetensors", steps=1, **small)
+    path, config = "my.run/checkpoint.safetensors", read_card(Path("my.safetensors")).config
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata() | {"format_version": "1"}
+    del metadata["config"]
+    save_file({name: value.clone() for name, value in load_file(path).items()}, path, metadata)
+    save_generator(Path("tiny.safetensors"), tiny_generator(**SECOND), ("a", "b"), {}, force=True)
+    notices = []
+    impasto.train("art", "my.safetensors", steps=2, force=True, notify=notices.append, **small)
+    assert "resuming at step 1" in notices[0]
+    assert read_card(Path("my.safetensors")).config == config
 
 
 def test_a_loss_that_is_not_a_number_spares_the_checkpoint(small, monkeypatch):

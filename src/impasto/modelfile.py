@@ -17,7 +17,7 @@ from impasto.media.files import written_atomically
 
 BUNDLED = Path(__file__).parent / "models" / "masters.safetensors"
 FORMAT = "impasto"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,9 @@ from impasto.media.files import written_atomically
 from impasto.media.tensors import to_bytes
 from impasto.modelfile import BUNDLED, artists
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded
-from impasto.networks.fast.trainable import quicken
-from impasto.networks.generator import Generator
-from impasto.networks.lfn import LocalFeatureNorm
+from impasto.networks.generator import Generator, centred
 from impasto.networks.loading import load_generator
+from impasto.networks.plain import PlainBackend
 from impasto.networks.pretrained import quiet
 from impasto.painting.blend import blend
 from impasto.painting.options import PaintOptions
@@ -26,16 +25,20 @@ from impasto.painting.options import PaintOptions
 class _Portable(nn.Module):
     """Takes (height, width, 3) bytes and a keep map of any size, and gives bytes."""
 
-    def __init__(self, generator: Generator, weights: list[float], seed: int) -> None:
+    def __init__(self, generator: Generator, backend: PlainBackend, seed: int) -> None:
         super().__init__()
-        self.generator, self.mix, self.tiles = generator, torch.tensor([weights]), noise_tiles(seed)
+        self.generator = generator
+        self.backend = backend
+        self.tiles = noise_tiles(seed)
 
     def forward(self, image: Tensor, keep: Tensor) -> Tensor:
         height, width = image.shape[:2]
         keep = padded(F.interpolate(keep[None, None], (height, width), mode="bilinear")[0, 0])
         photo = padded(image).permute(2, 0, 1)[None].float() / 255
         noise = noise_canvas(self.tiles, *photo.shape[2:])
-        painted = self.generator(photo, self.mix, keep[None, None], noise[None, None])
+        painted = self.generator.run(
+            self.backend, centred(photo), keep[None, None], noise[None, None]
+        ).picture
         return to_bytes(painted[0, :, :height, :width].permute(1, 2, 0) * 255)
 
 
@@ -52,14 +55,11 @@ def export_onnx(
     if output.suffix.lower() != ".onnx":
         raise ImpastoError("an exported model's name ends in .onnx", output)
     with needing_extra("export"):
-        from impasto.export.onnx_lfn import OPSET, OpaqueNorm, onnx_lfn
+        from impasto.export.onnx_lfn import OPSET, OnnxBackend, onnx_lfn
     weights = blend(requests, artists(model))
     generator = load_generator(Path(model or BUNDLED)).requires_grad_(False)
-    quicken(generator, compiled=False)
-    for module in generator.modules():
-        if isinstance(module, LocalFeatureNorm):
-            module.__class__ = OpaqueNorm
-    portable = _Portable(generator, weights, PaintOptions(seed=seed).seed).eval()
+    backend = OnnxBackend(torch.tensor([weights]), generator.config.norm)
+    portable = _Portable(generator, backend, PaintOptions(seed=seed).seed).eval()
     example = torch.zeros(1100, 1300, 3, dtype=torch.uint8), torch.zeros(7, 9)
     with written_atomically(output, force=force) as draft:
         with warnings.catch_warnings(action="ignore"), quiet("torch.onnx"):

@@ -9,7 +9,8 @@ import torch
 from onnxscript import opset18
 from torch import Tensor
 
-from impasto.networks.lfn import EPSILON, LocalFeatureNorm, group_count, local_feature_norm
+from impasto.networks.fast.trainable import TrainingBackend
+from impasto.networks.lfn import EPSILON, group_count, local_feature_norm
 
 OPSET = 18
 op: Any = opset18
@@ -18,9 +19,11 @@ opaque_lfn = torch.library.custom_op("impasto::lfn", local_feature_norm, mutates
 opaque_lfn.register_fake(lambda features, window: torch.empty_like(features))
 
 
-class OpaqueNorm(LocalFeatureNorm):
-    def normalised(self, features: Tensor) -> Tensor:
-        return opaque_lfn(features, self.window)
+class OnnxBackend(TrainingBackend):
+    """LFN is one operation while it is traced, which `onnx_lfn` then translates."""
+
+    def local_norm(self, features: Tensor, window: int) -> Tensor:
+        return opaque_lfn(features, window)
 
 
 def onnx_lfn(features: Any, window: int) -> Any:

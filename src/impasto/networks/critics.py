@@ -11,7 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
-from impasto.networks.generator import SLOPE, Layer, Modules
+from impasto.networks.backend import SLOPE
+from impasto.networks.generator import centred
+from impasto.networks.layers import Layer, Modules
+from impasto.networks.plain import PlainBackend
+from impasto.networks.wiring import run_blocks
 
 STYLE_WIDTHS = (128, 128, 256, 512, 512, 1024, 1024)
 STYLE_WINDOWS = (128, 64, 32, 16, 8, 4, 4)
@@ -34,13 +38,13 @@ class StyleCritic(nn.Module):
             for index in DOMAIN_LAYERS
         )
         self.scene = _scene_head(widths[-1], scenes) if scenes else None
+        self.backend = PlainBackend
 
     def forward(self, image: Tensor, mix: Tensor, scenes: bool) -> tuple[Tensor, Tensor | None]:
         """The two domain scores, (batch, 2), and the scene's logits if asked for and known."""
         head = self.scene if scenes else None
-        maps = [image * 2 - 1]
-        for layer in list(self.layers)[: None if head else DOMAIN_LAYERS[-1] + 1]:
-            maps.append(layer(maps[-1]))
+        layers = list(self.layers)[: None if head else DOMAIN_LAYERS[-1] + 1]
+        maps = run_blocks(self.backend(None, "local"), layers, centred(image))
         scores = [
             (domain(maps[index + 1]).float().mean((2, 3)) * mix).sum(1)
             for index, domain in zip(DOMAIN_LAYERS, self.domains, strict=True)

@@ -84,11 +84,11 @@ def _grouped(features: Tensor) -> Tensor:
 
 
 class LocalFeatureNorm(nn.Module):
-    """Eq. 7, with an offset to its scale and shift for each artist."""
+    """Eq. 7's window, scale and shift. Each artist has an offset to the scale and the shift."""
 
     def __init__(self, channels: int, window: int, artists: int = 0) -> None:
         super().__init__()
-        self.window, self.local = window, True
+        self.window = window
         self.scale = nn.Parameter(torch.ones(channels))
         self.shift = nn.Parameter(torch.zeros(channels))
         self.artist_offsets = nn.Parameter(torch.zeros(artists, 2, channels)) if artists else None
@@ -99,15 +99,3 @@ class LocalFeatureNorm(nn.Module):
             return self.scale[None], self.shift[None]
         scale, shift = (mix[:, :, None, None] * self.artist_offsets).sum(1).unbind(1)
         return self.scale + scale, self.shift + shift
-
-    def normalised(self, features: Tensor) -> Tensor:
-        return local_feature_norm(features, self.window)
-
-    def forward(self, features: Tensor, mix: Tensor | None = None) -> Tensor:
-        scale, shift = (values[..., None, None] for values in self.affine(mix))
-        normalised = (
-            self.normalised(features)
-            if self.local
-            else F.instance_norm(features.float(), eps=EPSILON)
-        )
-        return (normalised * scale + shift).to(features.dtype)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from impasto.errors import ImpastoError
+from impasto.errors import ImpastoError, naming
 from impasto.modelfile import ModelCard, read_card, read_weights, write_model
 from impasto.networks.config import GeneratorConfig
 from impasto.networks.generator import Generator
@@ -14,15 +14,12 @@ from impasto.networks.generator import Generator
 
 def load_generator(path: Path) -> Generator:
     """The file's generator, in float32 on the CPU."""
-    fields: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in read_card(path).config.items()
-    }
+    config = read_card(path).config
     weights = {name: torch.from_numpy(value) for name, value in read_weights(path).items()}
     try:
         # Initial weights are drawn at random, which must not move the caller's generator.
-        with torch.random.fork_rng(devices=[]):
-            generator = Generator(GeneratorConfig(**fields))
+        with naming(path), torch.random.fork_rng(devices=[]):
+            generator = Generator(GeneratorConfig.from_json(config))
         generator.load_state_dict(weights)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ImpastoError("damaged model file (config and weights disagree)", path) from error

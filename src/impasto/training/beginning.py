@@ -12,6 +12,7 @@ from impasto.networks.loading import load_generator
 from impasto.networks.pretrained import shared
 from impasto.networks.vgg import Vgg
 from impasto.painting.blend import slug
+from impasto.training.checkpoint import Checkpoint
 from impasto.training.corpus import Corpus
 from impasto.training.fast import FastRecipe
 from impasto.training.options import TrainOptions
@@ -61,11 +62,14 @@ def first_generator(options: TrainOptions, artists: list[str]) -> Generator:
     return generator
 
 
-def first_recipe(options: TrainOptions, corpus: Corpus, device: torch.device) -> Recipe:
-    """`options` are `resolved`."""
+def first_recipe(
+    options: TrainOptions, corpus: Corpus, device: torch.device, resumed: Checkpoint | None = None
+) -> Recipe:
+    """`options` are `resolved`. A resumed run takes its generator's shape from its checkpoint."""
     assert options.crop and options.batch
     torch.manual_seed(options.seed)
-    generator, artists = first_generator(options, list(corpus.artists)), len(corpus.artists)
+    names, artists = list(corpus.artists), len(corpus.artists)
+    generator = Generator(resumed.config) if resumed else first_generator(options, names)
     generator.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if options.recipe == "paper":
         return PaperRecipe(generator, artists, corpus.scene_count, options.crop, options.batch)

@@ -1,7 +1,7 @@
 """A run's whole state as one safetensors file."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from torch import Tensor, nn
 
 from impasto.errors import ImpastoError, naming
 from impasto.media.files import written_atomically
+from impasto.networks.config import GeneratorConfig
 from impasto.training.recipe import Recipe
 
 FORMAT = "impasto-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -22,6 +23,8 @@ class Checkpoint:
     run: dict[str, Any]
     """What must stay the same for this to be the same run. Its seed and `step` are the whole
     random state, as every step draws from these two alone."""
+    config: GeneratorConfig
+    """The generator's shape, so that the run outlives a change of the model that it began with."""
     step: int
     seconds: float
     tensors: dict[str, Tensor]
@@ -29,6 +32,7 @@ class Checkpoint:
     def write(self, path: Path) -> None:
         metadata = {"format": FORMAT, "format_version": str(FORMAT_VERSION)}
         metadata |= {key: json.dumps(getattr(self, key)) for key in ("run", "step", "seconds")}
+        metadata["config"] = json.dumps(asdict(self.config))
         with written_atomically(path, force=True) as draft:
             try:
                 save_file(self.tensors, draft, metadata)
@@ -70,6 +74,33 @@ def read_checkpoint(path: Path) -> Checkpoint:
                     raise ImpastoError("made by a newer Impasto: upgrade Impasto")
                 run, step, seconds = (json.loads(metadata[k]) for k in ("run", "step", "seconds"))
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-                return Checkpoint(run, step, seconds, tensors)
-        except (KeyError, ValueError, SafetensorError) as error:
+                if metadata["format_version"] == "1":
+                    config = _format_1_config(run, tensors)
+                else:
+                    config = GeneratorConfig.from_json(json.loads(metadata["config"]))
+                return Checkpoint(run, config, step, seconds, tensors)
+        except (KeyError, TypeError, ValueError, SafetensorError) as error:
             raise ImpastoError("not an Impasto checkpoint, or a damaged one") from error
+
+
+def _format_1_config(run: dict[str, Any], tensors: dict[str, Tensor]) -> GeneratorConfig:
+    """Format 1 holds no config, so it is read off the shapes of the weights."""
+    shapes = {name.removeprefix("average/"): value.shape for name, value in tensors.items()}
+
+    def widths(stack: str, count: int) -> tuple[int, ...]:
+        return tuple(shapes[f"{stack}.{index}.conv.weight"][0] for index in range(count))
+
+    def blocks(stack: str) -> int:
+        return sum(name.startswith(stack) and name.endswith("first.conv.weight") for name in shapes)
+
+    return GeneratorConfig(
+        encoder_widths=widths("encoder", 5),
+        transformation_blocks=blocks("transformation."),
+        decoder_blocks=blocks("decoder.blocks."),
+        upscale_widths=widths("decoder.upscales", 4),
+        last_kernel=shapes["decoder.colours.weight"][-1],
+        artists=shapes.get("decoder.entry.norm.artist_offsets", [0])[0],
+        keep="decoder.skips.0.weight" in shapes,
+        noise="decoder.grain.0" in shapes,
+        norm=run["norm"],
+    )

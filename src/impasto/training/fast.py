@@ -77,7 +77,7 @@ class FastRecipe(Recipe):
         return min((step + 1) / 20, 1, 0.1 + 2.7 * (1 - done))
 
     def _paint(self, batch: Batch) -> Losses:
-        count, side, generator = len(batch.photo), self.only_stage.crop, self.generator
+        count, side = len(batch.photo), self.only_stage.crop
         twins = max(count // 8, 1)
         wide = torch.cat([batch.photo, *_keep_and_noise(batch.photo)], 1)
         shift = torch.randint(SHIFT + 1, (2,), device=wide.device)
@@ -87,10 +87,9 @@ class FastRecipe(Recipe):
         photo = photo.contiguous(memory_format=torch.channels_last)
         mix = torch.cat([batch.mix, batch.mix[:twins]])
 
-        encoded = generator.encoder(photo)
-        transformed = generator.transformation(encoded[-1], mix)
-        both = generator.decoder(transformed, encoded, mix, keep, noise)
-        painted, photo, code = both[:count], photo[:count], encoded[-1][:count]
+        generated = self.generate(photo, mix, keep, noise)
+        both, transformed = generated.picture, generated.transformed
+        painted, photo, code = both[:count], photo[:count], generated.code[:count]
         maps = self.perception(painted)
         scores, names = self.critics(painted, maps[1:], batch.mix)
         inner = side - 4 * SHIFT
@@ -100,7 +99,7 @@ class FastRecipe(Recipe):
             "texture": self.perception.texture_loss(maps, batch.mix),
             **_content_losses(maps[-1], self.perception(photo)[-1], keep[:count]),
             "pixel": pixel_loss(painted, photo),
-            "fixpoint": fixpoint_loss(generator.encoder(painted)[-1], code),
+            "fixpoint": fixpoint_loss(self.encode(painted), code),
             "steady": F.l1_loss(
                 _window(both[count:], 0 * shift, 2 * SHIFT, inner),
                 _window(both[:twins], shift, 2 * SHIFT, inner),
@@ -108,7 +107,7 @@ class FastRecipe(Recipe):
         }
         if self.content_critics:
             # As in eq. 12, D_c teaches the block and not the encoder.
-            alone = generator.transformation(code.detach(), batch.mix)
+            alone = self.transform(code.detach(), batch.mix)
             losses |= self.transformation_losses(alone, batch)
         self.painted = [part.detach() for part in (painted, transformed[:count], *maps[1:])]
         return losses
@@ -124,7 +123,7 @@ class FastRecipe(Recipe):
             "critics artist": _artist_loss(names, batch.mix),
         }
         if self.content_critics:
-            losses |= self.content_critic_losses(code, self.generator.encoder(painting)[-1], batch)
+            losses |= self.content_critic_losses(code, self.encode(painting), batch)
         return losses
 
 

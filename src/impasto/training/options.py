@@ -30,7 +30,7 @@ class TrainOptions(NetworkOptions):
     """Train for this many steps, which repeats exactly on a CPU. paper takes 800,000."""
     base: Path | None = None
     """Begin with this model's weights. fast begins with the bundled model's."""
-    preset: Literal["compact", "paper"] | None = None
+    preset: Literal["masters", "compact", "paper"] | None = None
     """Begin with random weights of this shape. The paper recipe begins with the paper preset."""
     people: Path | None = None
     """A JSON file of people's boxes in the paintings and photos."""

@@ -9,6 +9,7 @@ from torch import Tensor
 from impasto.errors import ImpastoError
 from impasto.networks.critics import LEAST_SCENE_SIDE, StyleCritic
 from impasto.networks.generator import Generator
+from impasto.networks.plain import PlainBackend
 from impasto.training.crops import Batch, Stage
 from impasto.training.losses import class_loss, critic_loss, fixpoint_loss, fooling_loss, pixel_loss
 from impasto.training.recipe import Losses, Move, Recipe, adam
@@ -53,6 +54,9 @@ class PaperRecipe(Recipe):
             self.moves["T"] = Move([generator.transformation], "generator", self._transform)
             self.moves["D_c"] = Move([self.content_critics], "critics", self._judge_content)
 
+    def use_backend(self, backend: type[PlainBackend]) -> None:
+        self.backend = self.style_critic.backend = backend
+
     def stage(self, done: float) -> Stage:
         return self.stages[done >= 0.5]
 
@@ -67,23 +71,26 @@ class PaperRecipe(Recipe):
 
     def _paint(self, batch: Batch) -> Losses:
         """The minimum of eq. 11."""
-        code, _, painted = self._generate(batch)
+        generated = self.generate(batch.photo, batch.mix)
+        painted = generated.picture
         losses, scores = self._fool(painted, batch)
         return losses | {
             "pixel": pixel_loss(painted, batch.photo),
-            "fixpoint": fixpoint_loss(self.generator.encoder(painted)[-1], code),
+            "fixpoint": fixpoint_loss(self.encode(painted), generated.code),
             "D_s accuracy": (scores < 0).float().mean(),
         }
 
     def _transform(self, batch: Batch) -> Losses:
         """The minimum of eq. 12."""
-        _, transformed, painted = self._generate(batch)
-        return self._fool(painted, batch)[0] | self.transformation_losses(transformed, batch)
+        generated = self.generate(batch.photo, batch.mix)
+        losses, _ = self._fool(generated.picture, batch)
+        return losses | self.transformation_losses(generated.transformed, batch)
 
     def _judge_style(self, batch: Batch) -> Losses:
         """The maximum of eq. 11."""
         real, _ = self.style_critic(batch.painting, batch.mix, scenes=False)
-        fake, scenes = self.style_critic(self._generate(batch)[2], batch.mix, scenes=True)
+        painted = self.generate(batch.photo, batch.mix).picture
+        fake, scenes = self.style_critic(painted, batch.mix, scenes=True)
         accuracy = ((real > 0).float().mean() + (fake < 0).float().mean()) / 2
         losses = {"D_s": critic_loss(real, fake), "D_s accuracy": accuracy}
         if scenes is not None:
@@ -92,15 +99,8 @@ class PaperRecipe(Recipe):
 
     def _judge_content(self, batch: Batch) -> Losses:
         """The maximum of eq. 12."""
-        code, real = self.generator.encoder(torch.cat([batch.photo, batch.painting]))[-1].chunk(2)
-        transformed = self.generator.transformation(code, batch.mix)
-        return self.content_critic_losses(transformed, real, batch)
-
-    def _generate(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """E(x), T(E(x)) and D(T(E(x)))."""
-        code = self.generator.encoder(batch.photo)[-1]
-        transformed = self.generator.transformation(code, batch.mix)
-        return code, transformed, self.generator.decoder(transformed, [], batch.mix, None, None)
+        code, real = self.encode(torch.cat([batch.photo, batch.painting])).chunk(2)
+        return self.content_critic_losses(self.transform(code, batch.mix), real, batch)
 
     def _fool(self, painted: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
         scores, scenes = self.style_critic(painted, batch.mix, scenes=True)

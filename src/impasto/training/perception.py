@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from impasto.networks.generator import Modules
+from impasto.networks.layers import Modules
 from impasto.networks.vgg import Vgg
 from impasto.training.crops import Batch
 from impasto.training.losses import second_moments, texture_loss

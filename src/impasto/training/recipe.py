@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from impasto.networks.critics import ContentCritic
-from impasto.networks.generator import Generator
+from impasto.networks.generator import Generated, Generator, centred
+from impasto.networks.plain import PlainBackend
 from impasto.training.crops import Batch, Stage
 from impasto.training.losses import class_loss, critic_loss, fooling_loss
 
@@ -41,6 +42,8 @@ class Recipe(nn.Module, ABC):
         width, blocks = generator.config.encoder_widths[-1], len(generator.transformation)
         self.content_critics = nn.ModuleList([ContentCritic(artists, width)] if blocks else [])
         """D_c, or nothing if there is no block for it to train."""
+        self.backend = PlainBackend
+        """How the generator's layers are computed."""
 
     @abstractmethod
     def stage(self, done: float) -> Stage:
@@ -60,6 +63,25 @@ class Recipe(nn.Module, ABC):
     def observe(self, values: Mapping[str, float]) -> dict[str, float]:
         """Take in a step's losses, averaged over all processes, and give more to log."""
         return {}
+
+    def use_backend(self, backend: type[PlainBackend]) -> None:
+        self.backend = backend
+
+    def generate(
+        self, photo: Tensor, mix: Tensor, keep: Tensor | None = None, noise: Tensor | None = None
+    ) -> Generated[Tensor]:
+        return self.generator.run(self._backend(mix), centred(photo), keep, noise)
+
+    def encode(self, image: Tensor) -> Tensor:
+        """E(x)."""
+        return self.generator.encode(self._backend(None), centred(image))
+
+    def transform(self, code: Tensor, mix: Tensor) -> Tensor:
+        """T(code)."""
+        return self.generator.transform(self._backend(mix), code)
+
+    def _backend(self, mix: Tensor | None) -> PlainBackend:
+        return self.backend(mix, self.generator.config.norm)
 
     def transformation_losses(self, code: Tensor, batch: Batch) -> Losses:
         """T's side of eq. 9, for `code` = T(E(x))."""

@@ -51,7 +51,6 @@ def train(
     with joined(chosen.device) as ranks, tuned(ranks.device), ExitStack() as held:
         chosen = resolved(chosen, ranks.device)
         corpus = ranks.from_leader(lambda: gather(paintings, photos, chosen, report, notify))
-        recipe = first_recipe(chosen, corpus, ranks.device)
         base = None if chosen.preset else Path(chosen.base or BUNDLED).name
         run = {name: getattr(chosen, name) for name in IDENTITY} | {"base": base}
         run |= corpus.identity()
@@ -63,7 +62,8 @@ def train(
             counts = ", ".join(f"{name} ({len(paths)})" for name, paths in corpus.artists.items())
             where = f"resuming at step {state.step}" if state else "beginning"
             notify(f"{where}: {counts}, {len(corpus.photos)} photos; see {journal.folder}")
-        state = state or Checkpoint(run, 0, 0, {})
+        recipe = first_recipe(chosen, corpus, ranks.device, state)
+        state = state or Checkpoint(run, recipe.generator.config, 0, 0, {})
         loop = Loop(recipe, Crops(corpus, notify), chosen, ranks, journal, state)
         del state
         loop.run(report if ranks.leads else ignore)
@@ -81,7 +81,7 @@ def tuned(device: torch.device) -> Iterator[None]:
         settings.enter_context(reusing_large_blocks())
         if device.type == "cuda":
             settings.enter_context(torch.backends.cudnn.flags(enabled=True, benchmark=True))
-            # Every layer is compiled for its own shapes, and they all share one `forward`.
+            # Every layer is compiled for its own shapes, and they all share one function.
             limits = {"recompile_limit": 512, "accumulated_recompile_limit": 2048}
             settings.enter_context(torch._dynamo.config.patch(limits))
         yield

@@ -1,13 +1,14 @@
 """Making a recipe's moves: in half precision, across processes, or as a CUDA graph."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from impasto.networks.devices import quick_dtype
-from impasto.networks.fast.trainable import quicken
+from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.training.crops import Batch
 from impasto.training.ranks import Ranks
 from impasto.training.recipe import Losses, Move, Recipe
@@ -82,7 +83,8 @@ class GraphedUpdate:
 def updates_for(
     recipe: Recipe, ranks: Ranks, compiled: bool
 ) -> dict[str, Callable[[Batch], Losses]]:
-    quicken(recipe, compiled and ranks.device.type == "cuda")
+    compiled = compiled and ranks.device.type == "cuda"
+    recipe.use_backend(CompiledBackend if compiled and find_spec("triton") else TrainingBackend)
     updates = {name: Update(recipe, name, ranks) for name in recipe.moves}
-    graphed = compiled and ranks.device.type == "cuda" and ranks.count == 1
+    graphed = compiled and ranks.count == 1
     return {name: GraphedUpdate(update) if graphed else update for name, update in updates.items()}

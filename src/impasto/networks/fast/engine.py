@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from impasto.media.tensors import to_bytes
-from impasto.networks.fast.tiled import TiledPass
-from impasto.networks.fast.wiring import Folded
+from impasto.networks.fast.folded import Folded
+from impasto.networks.fast.tiled import TiledBackend
 from impasto.networks.generator import Generator
 from impasto.networks.heap import reuse_freed_memory
 from impasto.progress import Report, ignore
@@ -40,9 +40,9 @@ class PlainGenerator:
         noise: Tensor,
         report: Report = ignore,
     ) -> Tensor:
-        keep = torch.as_tensor(keep, device=image.device).expand_as(noise)
+        keep = keep[None, None] if isinstance(keep, Tensor) else keep
         photo = image.permute(2, 0, 1)[None] / 255
-        painted = self.generator(photo, mix[None], keep[None, None], noise[None, None])
+        painted = self.generator(photo, mix[None], keep, noise[None, None])
         return to_bytes(painted[0].permute(1, 2, 0) * 255)
 
 
@@ -74,7 +74,7 @@ class FastGenerator:
         if compiled := self._compiled.get(image.shape):
             return compiled(image, mix, keep, noise)
         folded = self.turned if image.shape[1] > max(image.shape[0], WIDE) else self.upright
-        painted = TiledPass(folded, mix, report)(image, keep, noise)
+        painted = TiledBackend(folded, mix, report)(image, keep, noise)
         shape, count = self._streak
         self._streak = image.shape, count + 1 if shape == image.shape else 1
         if self.can_compile and self._streak[1] >= REPEATS and noise.numel() <= FUSED_PIXELS:

@@ -6,11 +6,12 @@ from typing import Protocol
 import torch
 import torch.nn.functional as F
 import triton
-from torch import Tensor
+from torch import Tensor, nn
 
+from impasto.networks.backend import SLOPE, Noise, Skip
 from impasto.networks.fast import triton_lfn
-from impasto.networks.fast.wiring import Extras, Pass
-from impasto.networks.generator import SLOPE, Layer
+from impasto.networks.fast.folded import FoldedBackend
+from impasto.networks.layers import Layer
 from impasto.networks.lfn import EPSILON, group_count
 
 PIXELS = 128
@@ -22,16 +23,24 @@ class Padded(Protocol):
     def __call__(self, margin: int, reflect: bool, /) -> Tensor: ...
 
 
-class FusedPass(Pass[Padded]):
+class FusedBackend(FoldedBackend[Padded]):
     """Needs Triton. It never waits for the device, so a CUDA graph can capture it."""
 
     def source(self, image: Tensor) -> Padded:
-        features = self.centred(image)[None].permute(0, 3, 1, 2)
+        features = self.encoder_input(image)[None].permute(0, 3, 1, 2)
         return lambda margin, reflect: F.pad(features, (margin,) * 4, "reflect").contiguous(
             memory_format=torch.channels_last
         )
 
-    def layer(self, layer: Layer, source: Padded, extras: Extras[Padded]) -> Padded:
+    def layer(
+        self,
+        layer: Layer,
+        source: Padded,
+        *,
+        noise: Noise | None = None,
+        skip: Skip[Padded] | None = None,
+        bypass: Padded | None = None,
+    ) -> Padded:
         window = source(1, not layer.upscale)
         features = self.folded.layer(layer, window[0, 0].numel())(window)
         (height, width, channels), step = features.shape, layer.norm.window // 2
@@ -50,17 +59,18 @@ class FusedPass(Pass[Padded]):
 
         @cache
         def finish(margin: int, reflect: bool) -> Tensor:
-            grain, canvas = extras.noise or (None, None)
-            skipped = gate = None
-            if extras.skip:
-                convolution, levels, encoded = extras.skip
-                skipped = convolution(encoded(1, True))
-                gate = levels[:height].expand(height, width).contiguous()
-            bypass = extras.bypass(1, True) if extras.bypass else None
+            grain = canvas = skipped = gate = None
+            if noise:
+                grain = noise.grain.flatten()
+                canvas = self.plane(noise.canvas, height, width).contiguous()
+            if skip:
+                skipped = self.folded.plain(skip.conv)(skip.source(1, True))
+                gate = self.plane(skip.gate, height, width).contiguous()
+            bypassed = bypass(1, True) if bypass else None
             padded = features.new_empty(height + 2 * margin, width + 2 * margin, channels)
             triton_lfn.finish[triton.cdiv(padded.shape[1], PIXELS), len(padded), groups](
                 *(features, nodes, *layer.norm.affine(self.mix)),
-                *(grain, canvas, skipped, gate, bypass, padded),
+                *(grain, canvas, skipped, gate, bypassed, padded),
                 *(height, width, channels, step, margin, int(reflect), SLOPE),
                 **blocks,
             )
@@ -68,6 +78,5 @@ class FusedPass(Pass[Padded]):
 
         return finish
 
-    def colours(self, source: Padded, painted: Tensor) -> None:
-        margin = self.folded.generator.decoder.colours.kernel_size[0] // 2
-        painted.copy_(self.folded.colours(source(margin, True)))
+    def colours(self, conv: nn.Conv2d, source: Padded) -> Tensor:
+        return self.folded.colours(conv, source(conv.kernel_size[0] // 2, True))

@@ -5,8 +5,8 @@ import threading
 import torch
 from torch import Tensor
 
-from impasto.networks.fast.fused import FusedPass
-from impasto.networks.fast.wiring import Folded
+from impasto.networks.fast.folded import Folded
+from impasto.networks.fast.fused import FusedBackend
 
 
 class GraphedPass:
@@ -30,7 +30,7 @@ class GraphedPass:
                     self.painted = self._run(folded)
 
     def _run(self, folded: Folded) -> Tensor:
-        return FusedPass(folded, self.mix)(self.image, self.keep, self.noise)
+        return FusedBackend(folded, self.mix)(self.image, self.keep, self.noise)
 
     def __call__(self, image: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor) -> Tensor:
         with self.lock, torch.cuda.device(self.device):

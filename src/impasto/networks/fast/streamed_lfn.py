@@ -13,8 +13,8 @@ from impasto.networks.lfn import EPSILON, group_count, interpolate
 class StreamedNorm:
     """Takes a convolution's strips, and gives them back normalised once their nodes are known.
 
-    Sums and sums of squares suffice here, unlike in the reference: the input comes from a
-    convolution without bias, whose channels differ by about as much as their mean.
+    Sums and sums of squares suffice here, unlike in the reference: a group holds many channels of a
+    convolution, and these differ from each other by about as much as their mean.
     """
 
     def __init__(self, source: Stream, window: int) -> None:

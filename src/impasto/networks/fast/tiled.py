@@ -1,13 +1,13 @@
 """The generator over strips that fit the cache: any size, any device, and little memory."""
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
+from impasto.networks.backend import Noise, Skip, activate
+from impasto.networks.fast.folded import Folded, FoldedBackend
 from impasto.networks.fast.streamed_lfn import StreamedNorm
 from impasto.networks.fast.streams import Reader, Stream
-from impasto.networks.fast.wiring import Extras, Folded, Pass
-from impasto.networks.generator import SLOPE, Layer
+from impasto.networks.layers import Layer
 from impasto.progress import Report, ignore
 
 CPU_STRIP = 2**21
@@ -17,7 +17,7 @@ HELD_PIXELS = 13_000_000
 """Up to this size the encoder's maps wait for the skips. Past it they are made a second time."""
 
 
-class TiledPass(Pass[Stream]):
+class TiledBackend(FoldedBackend[Stream]):
     """A chain of streams, pulled from the output's end."""
 
     def __init__(self, folded: Folded, mix: Tensor, report: Report = ignore) -> None:
@@ -25,42 +25,55 @@ class TiledPass(Pass[Stream]):
         self.report, self.values_to_make, self.values_made = report, 0, 0
 
     def source(self, image: Tensor) -> Stream:
-        rows = self._rows(image.shape[1] * 16)
-        return Stream(len(image), image.shape[1], lambda top: self.centred(image[top : top + rows]))
+        height, width = image.shape[:2]
+        rows = self._rows(width * 16)
+        return Stream(height, width, lambda top: self.encoder_input(image[top : top + rows]))
 
-    def skipped(self, image: Tensor, encoded: list[Stream]) -> list[Stream]:
-        return encoded if image[..., 0].numel() <= HELD_PIXELS else self.encode(image, depth=4)
+    def encodes_twice(self, image: Tensor) -> bool:
+        return image[..., 0].numel() > HELD_PIXELS
 
-    def layer(self, layer: Layer, source: Stream, extras: Extras[Stream]) -> Stream:
+    def layer(
+        self,
+        layer: Layer,
+        source: Stream,
+        *,
+        noise: Noise | None = None,
+        skip: Skip[Stream] | None = None,
+        bypass: Stream | None = None,
+    ) -> Stream:
         convolved = self._convolve(layer, source)
+        size = convolved.height, convolved.width
         normalised = StreamedNorm(convolved, layer.norm.window)
         scale, shift = (values.to(self.folded.dtype) for values in layer.norm.affine(self.mix))
-        encoded = Reader(extras.skip[2]) if extras.skip else None
-        bypass = Reader(extras.bypass) if extras.bypass else None
+        bypassed = Reader(bypass) if bypass else None
+        if noise:
+            grain = noise.grain.flatten().to(self.folded.dtype)
+            canvas = self.plane(noise.canvas, *size)
+        if skip:
+            encoded, convolution = Reader(skip.source), self.folded.plain(skip.conv)
+            gate = self.plane(skip.gate, *size)
 
         def make(start: int) -> Tensor:
             strip = normalised(start)
             stop = start + len(strip)
-            torch.addcmul(shift, strip, scale, out=strip)
-            if extras.noise:
-                grain, canvas = extras.noise
-                strip.addcmul_(canvas[start:stop, :, None], grain)
-            if extras.skip and encoded:
-                convolution, gate, _ = extras.skip
+            products = [(canvas[start:stop], grain)] if noise else []
+            if skip:
                 skipped = convolution(encoded.rows(start, stop)[None].permute(0, 3, 1, 2))
-                strip.addcmul_(skipped, gate[start:stop, :, None])
-            F.leaky_relu_(strip, SLOPE)
-            return strip.add_(bypass.rows(start, stop)) if bypass else strip
+                products.append((skipped, gate[start:stop]))
+            added = bypassed.rows(start, stop) if bypassed else None
+            return activate(strip, scale, shift, products, added, out=strip)
 
-        return Stream(convolved.height, convolved.width, make)
+        return Stream(*size, make)
 
-    def colours(self, source: Stream, painted: Tensor) -> None:
-        conv = self.folded.generator.decoder.colours
+    def colours(self, conv: nn.Conv2d, source: Stream) -> Tensor:
+        shape = source.height, source.width, 3
+        painted = torch.empty(shape, dtype=torch.uint8, device=self.folded.device)
         reader, rows = Reader(source), self._rows(source.width * conv.in_channels)
         for start in range(0, source.height, rows):
             stop = min(start + rows, source.height)
             window = reader.padded(start, stop, conv.kernel_size[0] // 2)
-            painted[start:stop] = self.folded.colours(window)
+            painted[start:stop] = self.folded.colours(conv, window)
+        return painted
 
     def _convolve(self, layer: Layer, source: Stream) -> Stream:
         conv, reader = layer.conv, Reader(source)

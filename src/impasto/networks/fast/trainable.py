@@ -1,44 +1,43 @@
-"""The folded convolutions for training: the same parameters, results and gradients."""
+"""The backend for training: folded convolutions, with the plain one's results and gradients."""
 
-from collections.abc import Sequence
-from importlib.util import find_spec
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from impasto.networks.fast.folding import fold_block, fold_upscale
-from impasto.networks.generator import SLOPE, Decoder, Layer
+from impasto.networks.layers import Layer
+from impasto.networks.plain import PlainBackend
 
 BLOCK = 4
+"""The last layer gives squares of this side at once."""
 
 
-class QuickLayer(Layer):
-    def forward(
-        self, features: Tensor, mix: Tensor | None = None, added: Sequence[Tensor] = ()
-    ) -> Tensor:
-        if self.upscale:
-            edged = F.pad(features, (1, 1, 1, 1), "replicate")
-            features = F.conv_transpose2d(edged, fold_upscale(self.conv.weight), None, 2, 3)
-        else:
-            features = self.conv(features)
-        return F.leaky_relu(sum(added, self.norm(features, mix)), SLOPE).to(features.dtype)
+class TrainingBackend(PlainBackend):
+    def convolve(self, layer: Layer, source: Tensor) -> Tensor:
+        if not layer.upscale:
+            return layer.conv(source)
+        edged = F.pad(source, (1, 1, 1, 1), "replicate")
+        return F.conv_transpose2d(edged, fold_upscale(layer.conv.weight), stride=2, padding=3)
 
-
-class QuickColours(nn.Conv2d):
-    def forward(self, input: Tensor) -> Tensor:
-        assert self.bias is not None
-        edged = F.pad(input, (self.kernel_size[0] // 2,) * 4, "reflect")
-        blocks = F.conv2d(edged, fold_block(self.weight, BLOCK), self.bias.repeat(BLOCK**2), BLOCK)
+    def colours(self, conv: nn.Conv2d, source: Tensor) -> Tensor:
+        assert conv.bias is not None
+        edged = F.pad(source, (conv.kernel_size[0] // 2,) * 4, "reflect")
+        blocks = F.conv2d(edged, fold_block(conv.weight, BLOCK), conv.bias.repeat(BLOCK**2), BLOCK)
         blocks = blocks.permute(0, 2, 3, 1).unflatten(3, (BLOCK, BLOCK, 3)).transpose(2, 3)
-        return blocks.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+        return blocks.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2).float().sigmoid()
 
 
-def quicken(network: nn.Module, compiled: bool) -> None:
-    """Change the layers in `network` to their quick forms. Compiling fuses all around LFN."""
-    for module in network.modules():
-        if isinstance(module, Decoder):
-            module.colours.__class__ = QuickColours
-        elif isinstance(module, Layer):
-            module.__class__ = QuickLayer
-            if compiled and find_spec("triton"):
-                module.compile(dynamic=False)
+class CompiledBackend(TrainingBackend):
+    """Compiles each layer for its own shapes, which fuses all that lies around LFN."""
+
+    def layer(self, layer: Layer, source: Tensor, **terms: Any) -> Tensor:
+        return _compiled_layer()(self, layer, source, **terms)
+
+
+@cache
+def _compiled_layer() -> Callable[..., Tensor]:
+    return torch.compile(TrainingBackend.layer, dynamic=False)

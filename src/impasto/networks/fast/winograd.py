@@ -5,7 +5,7 @@ On a CPU it pays for wide layers. It needs float32, in which it agrees to about 
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 # Lavin and Gray's transforms (CVPR 2016), from the points 0, 1, -1, 2, -2 and infinity.
 _DATA = [
@@ -23,9 +23,10 @@ _DATA_2D, _KERNEL_2D, _RESULT_2D = (
 )
 
 
-def pays(weight: Tensor, pixels: int) -> bool:
+def pays(conv: nn.Conv2d, pixels: int) -> bool:
     """Whether a map is wide and large enough to repay transforms and a kernel four times as big."""
-    return min(weight.shape[:2]) >= 128 and pixels >= 4096
+    fits = conv.stride == (1, 1) and conv.bias is None
+    return fits and min(conv.in_channels, conv.out_channels) >= 128 and pixels >= 4096
 
 
 def fold_winograd(weight: Tensor) -> Tensor:

@@ -1,0 +1,107 @@
+"""What the tiled and the fused backend share: folded weights, and bytes in and out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Generic
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from impasto.networks.backend import Backend, Map
+from impasto.networks.fast import winograd
+from impasto.networks.fast.folding import fold_block, fold_upscale
+from impasto.networks.fast.streams import as_strip
+from impasto.networks.generator import Generator, centred
+from impasto.networks.layers import Layer
+
+Convolution = Callable[[Tensor], Tensor]
+"""Takes a window with its margin, (1, channels, rows, width), and gives a strip."""
+
+
+class Folded:
+    """A generator's convolutions, each in its cheapest form, folded when first asked for.
+
+    With `turned` they are for the transposed picture, whose result is the transposed painting.
+    """
+
+    def __init__(self, generator: Generator, dtype: torch.dtype, turned: bool = False) -> None:
+        self.generator, self.dtype, self.turned = generator, dtype, turned
+        self.device = generator.decoder.colours.weight.device
+        self._kernels: dict[tuple[nn.Conv2d, bool], Tensor] = {}
+
+    def layer(self, layer: Layer, pixels: int) -> Convolution:
+        """For a margin of one: the repeated edge if the layer upscales, and else the mirror's."""
+        conv, bias = layer.conv, self._bias(layer.conv)
+        exact_cpu = (self.device.type, self.dtype) == ("cpu", torch.float32)
+        if layer.upscale:
+            kernel = self._kernel(conv, fold_upscale)
+            return lambda window: as_strip(F.conv_transpose2d(window, kernel, bias, 2, 3))
+        if exact_cpu and winograd.pays(conv, pixels):
+            kernel = self._kernel(conv, winograd.fold_winograd)
+            return lambda window: as_strip(winograd.winograd_conv(window, kernel))
+        return self.plain(conv)
+
+    def plain(self, conv: nn.Conv2d) -> Convolution:
+        kernel, bias = self._kernel(conv), self._bias(conv)
+        return lambda window: as_strip(F.conv2d(window, kernel, bias, conv.stride))
+
+    def colours(self, conv: nn.Conv2d, window: Tensor) -> Tensor:
+        """The last layer, from a mirrored margin of half its kernel, as (rows, width, 3) bytes."""
+        side = 2 if self.device.type == "cpu" else 4
+        kernel, bias = self._kernel(conv, partial(fold_block, side=side)), self._bias(conv)
+        assert bias is not None
+        blocks = as_strip(F.conv2d(window, kernel, bias.repeat(side * side), side)).float()
+        blocks = blocks.sigmoid_().mul_(255).round_().to(torch.uint8)
+        return blocks.unflatten(2, (side, -1)).transpose(1, 2).reshape(side * len(blocks), -1, 3)
+
+    def _kernel(self, conv: nn.Conv2d, fold: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        key = conv, fold is None
+        if key not in self._kernels:
+            weight = conv.weight.transpose(2, 3) if self.turned else conv.weight
+            weight = fold(weight) if fold else weight
+            self._kernels[key] = weight.to(self.dtype, memory_format=torch.channels_last)
+        return self._kernels[key]
+
+    def _bias(self, conv: nn.Conv2d) -> Tensor | None:
+        return None if conv.bias is None else conv.bias.to(self.dtype)
+
+
+class FoldedBackend(Backend[Map], ABC, Generic[Map]):
+    """Paints one picture of (height, width, 3) bytes into the same. `mix` is (artists,)."""
+
+    def __init__(self, folded: Folded, mix: Tensor) -> None:
+        self.folded = folded
+        self.mix = mix.to(folded.device)[None]
+
+    @abstractmethod
+    def source(self, image: Tensor) -> Map:
+        """The picture's bytes as the encoder's first map."""
+
+    def encodes_twice(self, image: Tensor) -> bool:
+        return False
+
+    def __call__(self, image: Tensor, keep: Tensor | float, noise: Tensor) -> Tensor:
+        """`keep` is one level or a map, which like `noise` is (height, width)."""
+        generated = self.folded.generator.run(
+            self,
+            self.source(self._turn(image)),
+            self._canvas(keep) if isinstance(keep, Tensor) else keep,
+            self._canvas(noise),
+            encode_twice=self.encodes_twice(image),
+        )
+        return self._turn(generated.picture).to(image.device).contiguous()
+
+    def encoder_input(self, pixels: Tensor) -> Tensor:
+        return centred(pixels.to(self.folded.device) / 255).to(self.folded.dtype)
+
+    def plane(self, canvas: Tensor, height: int, width: int) -> Tensor:
+        """A gate or a noise canvas as (height, width, 1), in the maps' precision."""
+        return canvas[0, 0, :, :, None].to(self.folded.dtype).expand(height, width, 1)
+
+    def _canvas(self, values: Tensor) -> Tensor:
+        return self._turn(values).to(self.folded.device)[None, None]
+
+    def _turn(self, picture: Tensor) -> Tensor:
+        return picture.transpose(0, 1) if self.folded.turned else picture

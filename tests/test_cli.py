@@ -13,6 +13,17 @@ import impasto
 from impasto.media import images
 from impasto.painting.painter import Painter
 
+FIRST_ARTISTS = {
+    "cezanne",
+    "gauguin",
+    "kandinsky",
+    "kirchner",
+    "monet",
+    "morisot",
+    "munch",
+    "van-gogh",
+}
+
 
 def files(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
@@ -146,7 +157,7 @@ def test_a_failure_midway_leaves_the_old_file_and_no_other(
 
 def test_artists_and_demo(cli):
     status, names, _ = cli("artists")
-    assert status == 0 and len(names) == 8 and "van-gogh" in names
+    assert status == 0 and set(names) >= FIRST_ARTISTS
     assert cli("demo")[:2] == (0, ["impasto-demo.jpg"])
     assert Image.open("impasto-demo.jpg").width > 3 * 768
 

@@ -193,3 +193,17 @@ def test_bad_input_gets_one_line(results, cli, arguments, cause):
     Path("empty").mkdir()
     status, _, (line,) = cli("evaluate", *arguments.split())
     assert status == 1 and cause in line
+
+
+def test_detail_kept_shows_up_a_tinted_photo(folder, cli):
+    photo, grain = np.random.default_rng(0).normal(0, 20, (2, 80, 96, 1)).repeat(3, 3)
+    made = {"tinted": 0.7 * photo + (40, 0, -30), "half": photo + grain, "new": grain, "flat": 0}
+    for name, pixels in (made | {"photos": photo}).items():
+        save(np.uint8((128 + pixels + 0 * photo).clip(0, 255)), f"{name}/a.png")
+    expected = {"tinted": 1, "half": 0.5**0.5, "new": 0, "flat": 0}
+    table = impasto.detail_kept(list(made), "photos")
+    assert values(table, "detail kept") == pytest.approx(expected, abs=0.03)
+    assert "detail kept" in cli("evaluate", "detail", "half", "--photos", "photos")[1][1]
+    save(sample(40, 96), "cropped/a.png")
+    with pytest.raises(impasto.ImpastoError, match="another shape"):
+        impasto.detail_kept("cropped", "photos")

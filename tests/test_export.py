@@ -36,7 +36,9 @@ def session(exported):
 def test_onnx_runtime_paints_the_same(session, width, height, keep):
     photo = sample(width, height)
     (painted,) = session.run(None, {"image": photo, "keep": np.float32([[keep]])})
-    expected = impasto.paint(photo, {"monet": 0.7, "munch": 0.3}, keep=keep, seed=5, device="cpu")
+    expected = impasto.paint(
+        photo, {"monet": 0.7, "munch": 0.3}, keep=keep, seed=5, faces=False, device="cpu"
+    )
     assert painted.shape == photo.shape and difference(painted, expected).max() <= 2
 
 

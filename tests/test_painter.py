@@ -88,8 +88,9 @@ def test_keep_colors():
 
 def test_a_broader_brush_paints_a_smaller_canvas():
     photo = sample(256, 192)
-    broad = Image.fromarray(impasto.paint(photo, brush=2)).resize((128, 96), Image.LANCZOS)
-    assert difference(broad, impasto.paint(photo, size=128)).mean() < 4
+    results = impasto.paint(photo, brush=2), impasto.paint(photo, size=128), impasto.paint(photo)
+    broad, small, fine = (Image.fromarray(result).resize((64, 48)) for result in results)
+    assert difference(broad, small).mean() < 3 < difference(broad, fine).mean()
 
 
 @pytest.mark.parametrize(

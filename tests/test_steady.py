@@ -62,12 +62,12 @@ def test_the_subject_is_found_on_key_frames_and_moves_between(monkeypatch):
         mask[40:80, 100:140] = 1
         return mask
 
-    def keep(self, subject):
+    def keep(self, subject, faces):
         profile = subject.sum(0)
         centres.append(float(profile @ torch.linspace(0, 192, len(profile)) / profile.sum()))
         return 0.3
 
-    monkeypatch.setattr(frame_painting, "KEY_FRAME_INTERVAL", 5)
+    monkeypatch.setattr(frame_painting, "SUBJECT_INTERVAL", 5)
     monkeypatch.setattr(Protection, "keep", keep)
     painter = impasto.Painter()
     painter.protection.finder = find

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import pan, read_clip, write_clip
-from conftest import difference, sample, save, served
+from conftest import ARTISTS, difference, sample, save, served
 from PIL import Image
 from playwright.sync_api import Error, expect
 
@@ -38,7 +38,7 @@ def visit(browser, studio, folder):
         page.on("requestfinished", lambda request: fetched.append(request.url))
         page.on("requestfailed", lambda r: r.failure != "csp" and fetched.append(r.url))
         page.goto(studio)
-        expect(page.locator("#styles img")).to_have_count(8)
+        expect(page.locator("#styles img")).to_have_count(ARTISTS)
         return page
 
     yield open_page
@@ -87,8 +87,8 @@ def brush(page, canvas, across, down):
 
 
 def choices(**changes):
-    usual = {"artist": "monet", "second": "", "share": 0.5, "like": None, "keep": 0.3, "brush": 1}
-    usual |= {"keep_colors": False, "size": None, "protect": False, "zoom": False}
+    usual = {"artist": "monet", "second": "", "share": 0.5, "like": None, "keep": 0.3, "brush": 0}
+    usual |= {"keep_colors": False, "faces": True, "size": None, "protect": False, "zoom": False}
     return Choices(**usual | changes)
 
 
@@ -99,7 +99,8 @@ def test_the_download_is_what_the_shown_command_makes(visit, cli):
     page.locator("#styles").get_by_text("monet").click()
     page.get_by_label("Keep the colours").check()
     page.get_by_label("number input for Keep").fill("0.6")
-    line = "impasto paint photo.jpg --artist monet --keep 0.6 --keep-colors"
+    page.get_by_label("Keep faces").uncheck()
+    line = "impasto paint photo.jpg --artist monet --keep 0.6 --keep-colors --no-faces"
     expect(command(page)).to_have_value(line)
     got = download(page)
     assert cli(*shlex.split(line)[1:])[1] == [got.name]
@@ -191,11 +192,19 @@ def test_a_small_photos_preview_is_its_result(folder):
     assert not note
 
 
+def test_a_large_photos_preview_is_its_result_from_afar(folder):
+    save(sample(2400, 1600), "large.jpg")
+    (_, after), note = Easel(Path("large.jpg"), StudioOptions(), folder).preview(choices())
+    pictures = Image.open(after), impasto.paint("large.jpg", "monet")
+    assert difference(*(picture.resize((480, 320)) for picture in pictures)).mean() < 4
+    assert not note
+
+
 def test_a_large_photos_preview_says_how_it_differs(folder):
     save(sample(3200, 800), "wide.jpg")
     easel = Easel(Path("wide.jpg"), StudioOptions(), folder)
-    assert "unless the brush is 2.0" in easel.preview(choices())[1]
-    assert "The middle" in easel.preview(choices(zoom=True))[1]
+    assert "unless the brush is 2.0" in easel.preview(choices(brush=1))[1]
+    assert "The middle" in easel.preview(choices(brush=1, zoom=True))[1]
 
 
 def test_a_name_stays_one_word_in_the_command(folder):

@@ -1,6 +1,7 @@
 from .errors import ImpastoError as ImpastoError
 from .errors import Interrupted as Interrupted
 from .evaluation.deception import deception_rate as deception_rate
+from .evaluation.detail import detail_kept as detail_kept
 from .evaluation.detection import person_detection as person_detection
 from .evaluation.flicker import flicker as flicker
 from .evaluation.mask_quality import mask_quality as mask_quality

@@ -87,6 +87,16 @@ def retention(
 
 
 @evaluate.command
+def detail(results: Folders, /, *, photos: Path, reports: Reports = Reports()) -> None:
+    """Detail kept: how much of a photo's finest detail is still in its result.
+
+    Args:
+        photos: The photos that the results were made from.
+    """
+    reports.make(lambda r: impasto.detail_kept(results, photos, report=r))
+
+
+@evaluate.command
 def rsscd(
     results: Folders,
     /,

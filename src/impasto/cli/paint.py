@@ -100,14 +100,17 @@ def demo(
     from impasto.painting.painter import paint as paint_as
 
     photo = photo or sample_photos()[0]
-    rgb = read_picture(photo).fitted(DEMO_SIDE).rgb
+    picture = read_picture(photo)
+    # Each cell is painted on the canvas that the whole photo would get, and then fitted.
+    brush = PaintOptions().brush_for(picture.size)
+    canvas = picture.fitted(round(max(picture.size) / brush)).rgb
     refuse_input(output, photo)
     names = impasto.artists(model)
     kind = writable_format(output, (DEMO_SIDE, DEMO_SIDE))
     with written_atomically(output, force=force) as draft, progress_bar("demo") as report:
-        cells = [("photo", rgb)]
+        cells = [("photo", picture.fitted(DEMO_SIDE).rgb)]
         for name in names:
-            cells.append((name, paint_as(rgb, name, model=model)))
+            cells.append((name, paint_as(canvas, name, model=model)))
             report((len(cells) - 1) / len(names))
         encode(contact_sheet(cells, min(len(cells), 3)), kind, draft)
     say(output)

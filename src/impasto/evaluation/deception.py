@@ -77,6 +77,7 @@ def deception_rate(
         f"{chosen.network}. It judges only pictures that it was not fitted on.",
         "Rates from different classifiers do not compare: other artists, paintings or photos "
         "make another classifier.",
+        "A tinted photo can deceive it too, so read this beside detail kept: evaluate detail.",
     ]
     rows = {name: row(pairs) for name, pairs in aims.items()}
     return Table("Deception rate", rows, notes + unequal(methods), gallery(methods, sources.find))

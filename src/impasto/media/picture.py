@@ -6,6 +6,7 @@ from os import PathLike
 import numpy as np
 from PIL import Image
 
+from impasto.errors import ImpastoError
 from impasto.media.formats import check_size
 
 NotArray = str | PathLike[str] | Image.Image
@@ -55,6 +56,16 @@ def scaled(size: Size, factor: float) -> Size:
 
 def fit(size: Size, long_side: int) -> Size:
     return scaled(size, long_side / max(size))
+
+
+def check_same_shape(name: str, size: Size, other_name: str, other: Size) -> None:
+    """One may be smaller or larger than the other, but of another shape it is another picture's."""
+    slack = 0.02 * size[0] * other[1] + max(*size, *other)
+    if abs(size[0] * other[1] - size[1] * other[0]) > slack:
+        raise ImpastoError(
+            f"the {name} ({size[0]}x{size[1]}) has another shape than the {other_name} "
+            f"({other[0]}x{other[1]})"
+        )
 
 
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:

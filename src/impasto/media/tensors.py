@@ -1,5 +1,9 @@
 """Pictures as the middle of Impasto holds them: (height, width, 3) bytes on a device."""
 
+import math
+from collections.abc import Iterator
+
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -7,6 +11,10 @@ from torch import Tensor
 
 from impasto.media.formats import check_size
 from impasto.media.picture import Size
+
+LUMA = (0.299, 0.587, 0.114)
+CPU_STRIP, GPU_STRIP = 2**17, 2**24
+"""Pixels that `strips_of` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
 
 
 def to_tensor(pixels: np.ndarray, device: torch.device) -> Tensor:
@@ -34,6 +42,55 @@ def resample(pixels: Tensor, size: Size) -> Tensor:
     return batch[0].permute(1, 2, 0).contiguous().view(*size[::-1], *pixels.shape[2:])
 
 
+def strips_of(
+    fields: Tensor, size: Size, skip_where_zero: Tensor | None = None
+) -> Iterator[tuple[slice, Tensor]]:
+    """Float maps, (channels, height, width), stretched bilinearly to `size` but never held whole.
+
+    Gives each strip's rows and its values, but for strips where the map `skip_where_zero` is.
+    """
+    width, height = size
+    count = max((CPU_STRIP if fields.is_cpu else GPU_STRIP) // width, 1)
+    last = fields.shape[1] - 1
+    places = ((torch.arange(height) + 0.5) * (last + 1) / height - 0.5).clamp(0, last)
+    for top in range(0, height, count):
+        rows = slice(top, min(top + count, height))
+        first, stop = int(places[top]), min(int(places[rows.stop - 1]) + 1, last) + 1
+        if skip_where_zero is None or skip_where_zero[first:stop].any():
+            weights = (1 - (places[rows, None] - torch.arange(first, stop)).abs()).clamp(min=0)
+            wide = F.interpolate(fields[:, first:stop], width, mode="linear")
+            yield rows, weights.to(fields.device) @ wide
+
+
 def to_bytes(levels: Tensor) -> Tensor:
     """Floats on the scale 0..255, which are overwritten."""
     return levels.round_().clamp_(0, 255).to(torch.uint8)
+
+
+def luma(rgb: Tensor) -> Tensor:
+    """(height, width) floats. Going channel by channel keeps print sizes in memory."""
+    grey = torch.zeros(rgb.shape[:2], device=rgb.device)
+    for channel, share in enumerate(LUMA):
+        grey.add_(rgb[..., channel], alpha=share)
+    return grey
+
+
+def blur(values: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur of floats, (height, width) or (height, width, channels). Edges repeat."""
+    radius = math.ceil(2.5 * sigma)
+    kernel = cv2.getGaussianKernel(2 * radius + 1, sigma, cv2.CV_32F)
+    if values.is_cpu:
+        # OpenCV's filter is many times as fast as torch's convolution of one channel.
+        blurred = cv2.sepFilter2D(
+            values.numpy(), -1, kernel, kernel, borderType=cv2.BORDER_REPLICATE
+        )
+        return torch.from_numpy(blurred).view(values.shape)
+    return _convolved(values, to_tensor(kernel, values.device))
+
+
+def _convolved(values: Tensor, kernel: Tensor) -> Tensor:
+    """With a column of taps down and then across, on any device."""
+    planes = torch.atleast_3d(values).permute(2, 0, 1)[:, None]
+    planes = F.pad(planes, (len(kernel) // 2,) * 4, "replicate")
+    planes = F.conv2d(F.conv2d(planes, kernel[None, None]), kernel.T[None, None])
+    return planes[:, 0].permute(1, 2, 0).reshape(values.shape)

@@ -4,11 +4,10 @@ import torch
 from torch import Tensor
 
 from impasto.media.picture import fit
-from impasto.media.tensors import extent, resample, to_bytes
+from impasto.media.tensors import extent, luma, resample, to_bytes
 
 TONE_SIDE = 24
 """Light and shade that a picture of this size can show is the photo's. Finer is the artist's."""
-LUMA = (0.299, 0.587, 0.114)
 
 
 def with_colours_of(photo: Tensor, painted: Tensor) -> Tensor:
@@ -17,8 +16,6 @@ def with_colours_of(photo: Tensor, painted: Tensor) -> Tensor:
     A colour is its brightness too: a blue sky made dark is another blue. So only the fine part
     of the change in luminance is taken. Going channel by channel keeps print sizes in memory.
     """
-    change = torch.zeros(photo.shape[:2], device=photo.device)
-    for channel, share in enumerate(LUMA):
-        change.add_(painted[..., channel], alpha=share).sub_(photo[..., channel], alpha=share)
+    change = luma(painted).sub_(luma(photo))
     change = change - resample(resample(change, fit(extent(photo), TONE_SIDE)), extent(photo))
     return torch.stack([to_bytes(change + photo[..., channel]) for channel in range(3)], 2)

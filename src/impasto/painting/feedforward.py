@@ -6,11 +6,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from impasto.errors import ImpastoError
 from impasto.media.picture import Size, scaled
 from impasto.media.tensors import extent, resample
 from impasto.modelfile import BUNDLED, read_card
-from impasto.networks.canvas import accepted, noise_canvas, noise_tiles, padded
+from impasto.networks.canvas import noise_canvas, noise_tiles, padded
 from impasto.networks.devices import choose_device, quick_dtype
 from impasto.networks.fast.engine import FastGenerator, PlainGenerator
 from impasto.networks.loading import load_generator
@@ -40,30 +39,15 @@ class FeedForward:
 
     def canvas(self, size: Size) -> Size:
         """The network's strokes have one size, so a broader brush is a smaller canvas."""
-        return scaled(size, 1 / self.options.brush)
+        return scaled(size, 1 / self.options.brush_for(size))
 
-    def noise(self, size: Size) -> Tensor:
-        """For a picture of `size`."""
-        width, height = map(accepted, self.canvas(size))
-        return noise_canvas(self.tiles, height, width)
-
-    def __call__(
-        self,
-        rgb: Tensor,
-        keep: Tensor | float,
-        report: Report = ignore,
-        noise: Tensor | None = None,
-    ) -> Tensor:
+    def __call__(self, canvas: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes of any size. A `keep` map may have any size too."""
-        mapped = isinstance(keep, Tensor)
-        if not self.network.config.keep and (mapped or keep not in (0, PaintOptions.keep)):
-            raise ImpastoError("this model was trained without keep and masks", self.path)
-        width, height = size = self.canvas(extent(rgb))
-        image = padded(resample(rgb, size))
+        width, height = size = extent(canvas)
+        image = padded(canvas)
         gate = padded(resample(keep, size)) if isinstance(keep, Tensor) else keep
-        noise = self.noise(extent(rgb)) if noise is None else noise
-        painted = self.network(image, self.mix, gate, noise, report)[:height, :width]
-        return resample(painted, extent(rgb)).contiguous()
+        noise = noise_canvas(self.tiles, *image.shape[:2])
+        return self.network(image, self.mix, gate, noise, report)[:height, :width]
 
 
 @lru_cache(maxsize=4)

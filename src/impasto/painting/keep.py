@@ -5,10 +5,10 @@ import torch
 from PIL import Image, ImageFilter
 from torch import Tensor
 
-from impasto.errors import ImpastoError
+from impasto.masks.faces import KEEP, face_maps
 from impasto.masks.options import MaskOptions
-from impasto.media.picture import Picture, Size, fit, resize, size_of
-from impasto.media.tensors import to_tensor
+from impasto.media.picture import Picture, check_same_shape, fit, resize, size_of
+from impasto.media.tensors import extent, resample, to_tensor
 from impasto.painting.options import PaintOptions
 
 SUBJECT_RISE = 0.7
@@ -18,10 +18,13 @@ MAP_SIDE, FEATHER = 768, 4
 
 
 class Protection:
-    """Finds what to protect in a picture, from the user's mask, from a search, or from both."""
+    """Finds what to protect in a picture: its faces, its subject, and the user's mask."""
 
     def __init__(self, options: PaintOptions, mask: np.ndarray | None, by_default: bool) -> None:
-        self.floor, self.mask, self.finder = options.keep, mask, None
+        self.floor = options.keep
+        self.keeps_faces = options.faces
+        self.mask = mask
+        self.finder = None
         method = options.subject or (MaskOptions.method if by_default and mask is None else "none")
         if method != "none":
             from impasto.masks.subject import SubjectFinder
@@ -33,7 +36,7 @@ class Protection:
         """A small map in 0..1 with the picture's shape, or None if nothing is to be protected."""
         masks = [self.finder(picture)] if self.finder else []
         if self.mask is not None:
-            _check_shape(size_of(self.mask), picture.size)
+            check_same_shape("mask", size_of(self.mask), "photo", picture.size)
             masks.append(self.mask)
         if not masks:
             return None
@@ -41,17 +44,15 @@ class Protection:
         image = Image.fromarray(np.rint(union * 255).astype(np.uint8))
         return to_tensor(np.array(image.filter(ImageFilter.GaussianBlur(FEATHER))), device) / 255
 
-    def keep(self, subject: Tensor | None) -> Tensor | float:
-        if subject is None or not subject.any():
-            return self.floor
-        return self.floor + (1 - self.floor) * SUBJECT_RISE * subject
+    def faces(self, canvas: Tensor) -> Tensor | None:
+        """`face_maps` of the canvas's bytes, on their device."""
+        maps = face_maps(canvas.cpu().numpy()) if self.keeps_faces else None
+        return None if maps is None else to_tensor(maps, canvas.device)
 
-
-def _check_shape(mask: Size, photo: Size) -> None:
-    """A mask may be smaller or larger than its photo, but of another shape it is another's."""
-    slack = 0.02 * mask[0] * photo[1] + max(*mask, *photo)
-    if abs(mask[0] * photo[1] - mask[1] * photo[0]) > slack:
-        raise ImpastoError(
-            f"the mask ({mask[0]}x{mask[1]}) has another shape than the photo "
-            f"({photo[0]}x{photo[1]})"
-        )
+    def keep(self, subject: Tensor | None, faces: Tensor | None) -> Tensor | float:
+        """One level, or a map if anything is protected."""
+        rise = SUBJECT_RISE * subject if subject is not None and subject.any() else None
+        if faces is not None:
+            of_faces = faces[..., KEEP]
+            rise = of_faces if rise is None else resample(rise, extent(faces)).maximum(of_faces)
+        return self.floor if rise is None else self.floor + (1 - self.floor) * rise

@@ -1,15 +1,19 @@
 """The options of painting: one source for the library, the command line and their help."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, get_args
 
-from impasto.errors import check_choice, check_ranges
+from impasto.errors import ImpastoError, check_choice, check_ranges
 from impasto.masks.options import Method
 from impasto.media.formats import MAX_SIDE
 from impasto.networks.options import DEFAULT_VGG, NetworkOptions
 
 Precision = Literal["auto", "full", "half"]
+
+MIN_CANVAS_SIDE = 480
+"""A panorama's canvas is larger, so that its strokes suit its height."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +28,10 @@ class PaintOptions(NetworkOptions):
     """Find the subject, by this method, and keep it recognisable. On by default with like."""
     keep_colors: bool = False
     """Take the artist's strokes, and leave the photo's colours."""
-    brush: float = 1.0
-    """Size of the strokes, from 0.25 to 16."""
+    faces: bool = True
+    """Keep faces' eyes, mouth and skin colour. --no-faces paints them like all else."""
+    brush: Literal["auto"] | float = "auto"
+    """Size of the strokes, from 0.25 to 16. auto follows the picture's size."""
     size: int | None = None
     """The result's longer side in pixels, if not the input's."""
     steady: bool = True
@@ -39,6 +45,8 @@ class PaintOptions(NetworkOptions):
     vgg: str = DEFAULT_VGG
     """With like: the timm VGG that judges content and style."""
 
+    CANVAS_PIXELS: ClassVar = 640_000
+    """At about this size the generator's strokes are as broad, for the picture, as a painter's."""
     RANGES: ClassVar = {
         "keep": (0, 1),
         "brush": (0.25, 16),
@@ -48,7 +56,19 @@ class PaintOptions(NetworkOptions):
     }
 
     def __post_init__(self) -> None:
-        check_ranges(self, self.RANGES)
+        ranges = dict(self.RANGES)
+        if isinstance(self.brush, str):
+            if self.brush != "auto":
+                raise ImpastoError(f"brush is auto or a number, not {self.brush!r}")
+            del ranges["brush"]
+        check_ranges(self, ranges)
         if self.subject is not None:
             check_choice("subject", self.subject, (*get_args(Method), "none"))
         check_choice("precision", self.precision, get_args(Precision))
+
+    def brush_for(self, size: tuple[float, float]) -> float:
+        """`brush` as a number, for a result of this width and height."""
+        if self.brush != "auto":
+            return self.brush
+        by_area = math.sqrt(size[0] * size[1] / self.CANVAS_PIXELS)
+        return max(min(by_area, min(size) / MIN_CANVAS_SIDE), 1)

@@ -15,16 +15,16 @@ from impasto.media.files import refuse_input, written_atomically
 from impasto.media.images import as_given, encode, read_mask, read_picture, writable_format
 from impasto.media.inputs import is_clip
 from impasto.media.picture import ImageSource, NotArray, Picture, fit
-from impasto.media.tensors import to_tensor
-from impasto.painting.colours import with_colours_of
+from impasto.media.tensors import resample, to_tensor
 from impasto.painting.feedforward import FeedForward
+from impasto.painting.finish import finish
 from impasto.painting.keep import Protection
 from impasto.painting.like.optimisation import Optimisation
 from impasto.painting.like.paintings import Paintings, read_paintings
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report, ignore
 
-# Video is imported when first used, as PyAV and OpenCV would slow every photo's start.
+# Video is imported when first used, as PyAV would slow every photo's start.
 if TYPE_CHECKING:
     from impasto.painting.video.frames import FramePainter
 
@@ -62,6 +62,12 @@ class Painter:
             else Optimisation(read_paintings(like), self.options)
         )
         self.protection = Protection(self.options, drawn, by_default=like is not None)
+        if isinstance(self.method, FeedForward) and not self.method.network.config.keep:
+            protects = drawn is not None or self.protection.finder is not None
+            if protects or self.options.keep not in (0, PaintOptions.keep):
+                raise ImpastoError(
+                    "this model was trained without keep and masks", self.method.path
+                )
 
     @property
     def label(self) -> str:
@@ -131,18 +137,20 @@ class Painter:
         return FramePainter(self.method, self.protection)
 
     def paint_picture(self, picture: Picture, report: Report = ignore) -> Picture:
-        keep = self.protection.keep(self.protection.subject(picture, self.method.device))
+        subject = self.protection.subject(picture, self.method.device)
         picture = picture.fitted(self.options.size)
         photo = to_tensor(picture.rgb, self.method.device)
+        canvas = resample(photo, self.method.canvas(picture.size))
+        faces = self.protection.faces(canvas)
 
-        def finish(painted: Tensor) -> Picture:
-            painted = with_colours_of(photo, painted) if self.options.keep_colors else painted
-            return replace(picture, rgb=painted.cpu().numpy())
+        def finished(painted: Tensor) -> Picture:
+            result = finish(photo, canvas, painted, faces, self.options)
+            return replace(picture, rgb=result.cpu().numpy())
 
         try:
-            return finish(self.method(photo, keep, report))
+            return finished(self.method(canvas, self.protection.keep(subject, faces), report))
         except Interrupted as stop:
-            raise Interrupted(finish(stop.so_far)) from None
+            raise Interrupted(finished(stop.so_far)) from None
 
 
 @overload

@@ -17,14 +17,22 @@ class Choices:
     like: str | None
     keep: float
     brush: float
+    """0 stands for auto."""
     keep_colors: bool
+    faces: bool
     size: float | None
     protect: bool
     zoom: bool
 
     def style(self) -> dict[str, Any]:
         """The options that say how to paint."""
-        options = {"keep": self.keep, "brush": self.brush, "keep_colors": self.keep_colors}
+        finest, _ = impasto.PaintOptions.RANGES["brush"]
+        options = {
+            "keep": self.keep,
+            "brush": max(self.brush, finest) if self.brush else "auto",
+            "keep_colors": self.keep_colors,
+            "faces": self.faces,
+        }
         if self.like:
             return {"like": Path(self.like), **options}
         artists = [self.artist]
@@ -37,12 +45,14 @@ def command_line(source: Path, options: dict[str, Any], model: Path | None) -> s
     """Uploaded files go by their names alone, and defaults are left out."""
     words = ["impasto", "paint", _name(source), *(["--model", str(model)] if model else [])]
     for option, value in options.items():
-        flag = "--" + option.replace("_", "-")
-        if value is True:
-            words.append(flag)
-        elif value != getattr(impasto.PaintOptions, option, None):
+        if value == getattr(impasto.PaintOptions, option, None):
+            continue
+        flag = option.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
             for item in value if isinstance(value, list) else [value]:
-                words += [flag, _name(item) if isinstance(item, Path) else str(item)]
+                words += [f"--{flag}", _name(item) if isinstance(item, Path) else str(item)]
     return shlex.join(words)
 
 

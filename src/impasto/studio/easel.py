@@ -14,7 +14,8 @@ import impasto
 from impasto.studio.choices import Choices, command_line
 from impasto.studio.options import StudioOptions
 
-PREVIEW_PIXELS = 640_000
+PREVIEW_PIXELS = impasto.PaintOptions.CANVAS_PIXELS
+"""So that the preview is the painting itself, without its fine surface."""
 THUMBNAIL_SIDE = 288
 REPORT_SECONDS = 1
 """Each report redraws the page, which takes time from the painting on the same computer."""
@@ -62,9 +63,12 @@ class Easel:
         before, mask = self.small, self.mask() if choices.protect else None
         if choices.like:
             return (self.shown(before),) * 2, "Painting like a picture has no preview: press Paint."
+        style = choices.style()
+        resized = choices.size / max(self.photo.size) if choices.size else 1
+        size = self.photo.width * resized, self.photo.height * resized
         # Pixels of the preview for each of the result, and the brush that this makes.
-        scale = max(before.size) / (choices.size or max(self.photo.size))
-        brush, note = choices.brush * scale, ""
+        scale = max(before.size) / max(size)
+        brush, note = impasto.PaintOptions(brush=style["brush"]).brush_for(size) * scale, ""
         finest = (before.width * before.height / PREVIEW_PIXELS) ** 0.5
         lowest, highest = impasto.PaintOptions.RANGES["brush"]
         if brush < 0.98 * finest:
@@ -78,7 +82,7 @@ class Easel:
                     f"At full size the strokes will be finer than here, unless the brush is "
                     f"{finest / scale:.1f}. Zoom shows them as they will be."
                 )
-        style = choices.style() | {"brush": min(max(brush, finest, lowest), highest)}
+        style["brush"] = min(max(brush, finest, lowest), highest)
         return (self.shown(before), self.shown(self._painter(mask=mask, **style)(before))), note
 
     def command(self, choices: Choices) -> str:

@@ -97,9 +97,10 @@ class Page:
         self.artist = gr.Dropdown(
             self.names, value=usual if usual in self.names else self.names[0], label="Artist"
         )
-        keep = _slider("keep", "Keep", "How much of the photo's detail stays")
-        brush = _slider("brush", "Brush", "The size of the strokes")
+        keep = _slider("keep", impasto.PaintOptions.keep, "How much of the photo's detail stays")
+        brush = _slider("brush", 0, "The size of the strokes; 0 follows the picture's size")
         colours = gr.Checkbox(impasto.PaintOptions.keep_colors, label="Keep the colours")
+        faces = gr.Checkbox(impasto.PaintOptions.faces, label="Keep faces")
         self.protect = gr.Checkbox(label="Protect the subject")
         zoom = gr.Checkbox(label="Zoom in on a large picture")
         with gr.Accordion("Blend two artists", open=False):
@@ -115,7 +116,7 @@ class Page:
             lines=2,
             elem_id="command",
         )
-        style = [self.artist, second, share, self.like, keep, brush, colours]
+        style = [self.artist, second, share, self.like, keep, brush, colours, faces]
         self.controls: list[Any] = [*style, size, self.protect, zoom]
         """In the order of `Choices`."""
 
@@ -166,7 +167,6 @@ class Page:
         return self.names[event.index], None
 
 
-def _slider(option: str, label: str, info: str) -> gr.Slider:
-    lowest, highest = impasto.PaintOptions.RANGES[option]
-    value = getattr(impasto.PaintOptions, option)
-    return gr.Slider(lowest, highest, value, step=0.05, label=label, info=info)
+def _slider(option: str, value: float, info: str) -> gr.Slider:
+    _, highest = impasto.PaintOptions.RANGES[option]
+    return gr.Slider(0, highest, value, step=0.05, label=option.capitalize(), info=info)

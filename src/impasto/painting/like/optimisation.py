@@ -36,10 +36,15 @@ class Optimisation:
 
     def __init__(self, paintings: Sequence[Painting], options: PaintOptions) -> None:
         self.options = options
+        self.style_scale = 1 if options.brush == "auto" else options.brush
         self.label = LIKE_LABEL + "+".join(painting.name for painting in paintings)[:80]
         self.vgg: Vgg = shared(Vgg, options, options.vgg)
         self.device = self.vgg.device
         self.paintings = [(to_tensor(rgb, self.device), share) for rgb, share, _ in paintings]
+
+    def canvas(self, size: Size) -> Size:
+        """A number for the brush scales the paintings instead, so only auto shrinks the canvas."""
+        return scaled(size, self.style_scale / self.options.brush_for(size))
 
     def __call__(self, rgb: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes. A `keep` map may have any size."""
@@ -97,11 +102,11 @@ class Optimisation:
 
     def objective(self, photo: Tensor, keep: Tensor | float) -> Objective:
         """Eq. 1 at the scale of `photo`. Its alpha grows by a constant factor along `keep`."""
-        side = _side((photo.shape[3], photo.shape[2])) * self.options.brush
+        side = _side((photo.shape[3], photo.shape[2])) * self.style_scale
         grams = dict.fromkeys(STYLE_LAYERS, photo.new_zeros(()))
         for painting, weight in self.paintings:
             own = _side(extent(painting))
-            size = scaled(extent(painting), min(side, max(own, USUAL * self.options.brush)) / own)
+            size = scaled(extent(painting), min(side, max(own, USUAL * self.style_scale)) / own)
             for layer, gram in grams_of(self.vgg, self.tensor(painting, size)).items():
                 grams[layer] = grams[layer] + weight * gram
         alpha = LEAST_ALPHA * (MOST_ALPHA / LEAST_ALPHA) ** self._map(keep)

@@ -38,7 +38,7 @@ def glimpse(pixels: np.ndarray) -> np.ndarray:
 def follow(pixels: np.ndarray, flow: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
     """Move `pixels` along a flow of their own size, which is in pixels."""
     mode = method | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(pixels, flow, None, mode, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(pixels, flow, None, mode, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
 def within_frame(flow: np.ndarray) -> np.ndarray:

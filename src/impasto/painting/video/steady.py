@@ -9,8 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import extent, resample, to_bytes
-from impasto.painting.colours import LUMA
+from impasto.media.tensors import LUMA, extent, resample, to_bytes
 from impasto.painting.video.motion import follow
 
 FADE = 9

@@ -1,0 +1,74 @@
+"""Soft maps of where a picture's faces are, and of what each needs to stay a face."""
+
+import numpy as np
+
+from impasto.media.picture import size_of
+from impasto.networks.face_detector import MIN_SCORE, Face, detect_faces
+
+KEEP, SKIN, FEATURES = range(3)
+"""The channels: how far keep rises to 1, where skin is, and how much of eyes and mouth returns."""
+
+SURE_SCORE = 0.7
+"""Below this a find counts for less, so that a doubtful one neither shows nor flickers."""
+SMALL_FACE, LARGE_FACE = 28, 160
+"""In pixels. A small face's eyes are finer than a stroke; a large one's can be painted."""
+REACH = 1.5
+"""The maps end this many of a face's widths and heights from its centre."""
+SKIN_TOLERANCE = 0.07
+"""The difference in chromaticity from a face's own at which a pixel stops counting as its skin."""
+MIN_WARMTH = 0.04
+"""Skin of every tone has more red than blue. A grey or false face has no skin colour to keep."""
+
+
+def face_maps(rgb: np.ndarray) -> np.ndarray | None:
+    """(height, width, 3) in 0..1 for bytes of the same shape, or None if there is no face."""
+    faces = detect_faces(rgb)
+    if not faces:
+        return None
+    maps = np.zeros(rgb.shape, np.float32)
+    for face in faces:
+        left, top = np.clip(face.centre - REACH * face.extent, 0, size_of(rgb)).astype(int)
+        right, bottom = np.clip(face.centre + REACH * face.extent, 0, size_of(rgb)).astype(int)
+        region = np.s_[top:bottom, left:right]
+        if maps[region].size:
+            np.maximum(maps[region], _maps_of(face, rgb[region], left, top), out=maps[region])
+    return maps
+
+
+def _maps_of(face: Face, rgb: np.ndarray, left: int, top: int) -> np.ndarray:
+    """For the part of the picture whose corner is at `left` and `top`."""
+    x = np.arange(rgb.shape[1], dtype=np.float32) + left + 0.5
+    y = np.arange(rgb.shape[0], dtype=np.float32)[:, None] + top + 0.5
+
+    def oval(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """1 within about half of the radii, and easing to 0 at them."""
+        (centre_x, centre_y), (radius_x, radius_y) = centre.tolist(), radii.tolist()
+        squared = ((x - centre_x) / radius_x) ** 2 + ((y - centre_y) / radius_y) ** 2
+        return np.clip(1.4 * (1 - squared), 0, 1) ** 2
+
+    side = np.sqrt(face.extent.prod())
+    smallness = float(np.interp(np.log(side), np.log([SMALL_FACE, LARGE_FACE]), (1, 0)))
+    head = oval(face.centre, 0.85 * face.extent)
+    eyes = [oval(eye, side * np.array([0.27, 0.22])) for eye in face.eyes]
+    mouth = oval(face.mouth.mean(0), side * np.array([0.33, 0.22]))
+    eyes_and_mouth = np.max([*eyes, mouth], axis=0)
+    head_and_neck = oval(face.centre + face.extent * (0, 0.25), face.extent * (1.2, 1.25))
+
+    keep = np.maximum(head * (0.4 + 0.6 * smallness), 0.9 * eyes_and_mouth)
+    skin = head_and_neck * _skin_likeness(rgb, head)
+    features = np.maximum(head**2 * 0.4 * smallness, eyes_and_mouth * (0.25 + 0.45 * smallness))
+    certainty = float(np.interp(face.score, (MIN_SCORE, SURE_SCORE), (0.3, 1)))
+    return certainty * np.dstack([keep, skin, features])
+
+
+def _skin_likeness(rgb: np.ndarray, head: np.ndarray) -> np.ndarray:
+    """How near each pixel's colour is to that of the face's middle, whatever its brightness."""
+    # The offset keeps the noise of dark pixels from passing for colour.
+    red, green, blue = (rgb[..., channel] + np.float32(10) for channel in range(3))
+    total = red + green + blue
+    warmth, greenness = (red - blue) / total, green / total
+    middle = head >= head.max()
+    usual_warmth, usual_greenness = np.median(warmth[middle]), np.median(greenness[middle])
+    distance = np.hypot((warmth - usual_warmth) / 2, 1.5 * (greenness - usual_greenness))
+    likeness = np.clip(1.5 - 1.5 * distance / SKIN_TOLERANCE, 0, 1)
+    return likeness * np.clip(usual_warmth / MIN_WARMTH, 0, 1)

@@ -1,0 +1,102 @@
+"""Fine paint for a result that is larger than the canvas it was painted on.
+
+An enlarged painting is soft. Here each pixel takes its colour from a little way off, as if a small
+brush had dragged it along the stroke that it lies in, and gets the relief of that brush's bristles.
+Colours only move, by about a pixel of the canvas, so from a distance the painting stays the same.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from impasto.media.tensors import blur, extent, luma, strips_of, to_bytes
+from impasto.painting.dabs import TILE_SIDE, TILE_UNIT, dab_tile
+
+DIRECTIONS = 12
+"""A dab runs in one of these. Where the stroke turns, the next dab begins."""
+DIRECTION_SIGMA = 4
+"""Pixels of the canvas over which a stroke's direction is averaged."""
+DRAG_ALONG, DRAG_ACROSS = 0.8, 0.4
+"""The usual way that colour moves, in pixels of the canvas."""
+RELIEF = 0.62
+"""The relief's contrast, as a share of the canvas's own fine contrast there."""
+MAX_CONTRAST = 20
+"""In grey levels. More than this is an outline, and says nothing of how thick the paint is."""
+FULL_EFFECT_SCALE = 3
+"""The enlargement at which the effect is whole. It grows from nothing at 1."""
+DAB_SCALE = 3
+"""The enlargement at which a pixel of the tile is one of the result. Dabs grow by its root."""
+MIN_ZOOM = 0.8
+"""Dabs grow no further than this allows, or the tile's own pixels would show."""
+
+
+def add_surface(enlarged: Tensor, canvas: Tensor, calm: Tensor | None = None) -> Tensor:
+    """`enlarged` is `canvas` at a larger size; both are (height, width, 3) bytes, as the result is.
+
+    `calm` is a map in 0..1 of the canvas's size. Where it is 1, the picture is left as it is.
+    """
+    width, height = extent(enlarged)
+    scale = math.sqrt(enlarged.numel() / canvas.numel())
+    fields = _stroke_fields(canvas, scale, calm)
+    tile = _words(dab_tile().to(enlarged.device))
+    colours = _words(F.pad(enlarged, (0, 1)))
+    zoom = max(math.sqrt(DAB_SCALE / scale), MIN_ZOOM)
+    x = torch.arange(width, device=enlarged.device).float()
+
+    result = torch.empty_like(enlarged)
+    for rows, (double_cos, double_sin, drag, relief) in strips_of(fields, (width, height)):
+        y = torch.arange(rows.start, rows.stop, device=enlarged.device).float()[:, None]
+        step = math.pi / DIRECTIONS
+        angle = torch.atan2(double_sin, double_cos).div_(2 * step).round_().mul_(step)
+        cos, sin = angle.cos(), angle.sin()
+
+        column = torch.addcmul(cos * (zoom * x), sin, zoom * y).int() & (TILE_SIDE - 1)
+        row = torch.addcmul(cos * (zoom * y), sin, -zoom * x).int() & (TILE_SIDE - 1)
+        dab = _gather(tile, column.add_(row, alpha=TILE_SIDE)).view(torch.int8)
+        along, across, ridge = (dab[..., channel].float() for channel in range(3))
+        along.mul_(drag).mul_(DRAG_ALONG)
+        across.mul_(drag).mul_(DRAG_ACROSS)
+
+        from_x = torch.addcmul(x, along, cos).addcmul_(across, sin, value=-1)
+        from_y = torch.addcmul(y, along, sin).addcmul_(across, cos)
+        from_x = from_x.round_().clamp_(0, width - 1).int()
+        from_y = from_y.round_().clamp_(0, height - 1).int()
+        dragged = _gather(colours, from_x.add_(from_y, alpha=width)).view(torch.uint8)
+        lit = dragged[..., :3].float().add_(ridge.mul_(relief)[..., None])
+        result[rows] = to_bytes(lit)
+    return result
+
+
+def _stroke_fields(canvas: Tensor, scale: float, calm: Tensor | None) -> Tensor:
+    """(4, height, width): the strokes' doubled angle as a vector, the drag and the relief.
+
+    The direction is that of the structure tensor, in which the picture changes least.
+    """
+    grey = luma(canvas)
+    smooth = F.pad(blur(grey, 0.8)[None], (1, 1, 1, 1), "replicate")[0]
+    slope_x, slope_y = smooth[1:-1, 2:] - smooth[1:-1, :-2], smooth[2:, 1:-1] - smooth[:-2, 1:-1]
+    contrast = (grey - blur(grey, 1.4)).abs_().clamp_(max=MAX_CONTRAST)
+    strength = torch.full_like(grey, min((scale - 1) / (FULL_EFFECT_SCALE - 1), 1) ** 0.5)
+    if calm is not None:
+        strength *= 1 - calm
+    strength /= TILE_UNIT
+    return torch.stack(
+        [
+            blur(slope_y**2 - slope_x**2, DIRECTION_SIGMA),
+            blur(-2 * slope_x * slope_y, DIRECTION_SIGMA),
+            strength * scale,
+            strength * RELIEF * blur(contrast, 2),
+        ]
+    )
+
+
+def _words(pixels: Tensor) -> Tensor:
+    """Pixels of four bytes as one row of words, which are far quicker to look up."""
+    return pixels.view(torch.int32).flatten()
+
+
+def _gather(words: Tensor, places: Tensor) -> Tensor:
+    """(*places.shape, 1) words, ready to be viewed as four bytes."""
+    return words.index_select(0, places.flatten()).view(*places.shape, 1)

@@ -90,7 +90,7 @@ def test_a_broader_brush_paints_a_smaller_canvas():
     photo = sample(256, 192)
     results = impasto.paint(photo, brush=2), impasto.paint(photo, size=128), impasto.paint(photo)
     broad, small, fine = (Image.fromarray(result).resize((64, 48)) for result in results)
-    assert difference(broad, small).mean() < 3 < difference(broad, fine).mean()
+    assert difference(broad, small).mean() < 0.6 * difference(broad, fine).mean()
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def contender(options: TrainOptions, corpus: Corpus, done: float, plain: bool) -
     batch = Batch(*(part.to(DEVICE) for part in drawn))
     recipe.prepare([batch.scaled()])
     if plain:
-        return partial(step, [Update(recipe, name, ranks, plain) for name in recipe.moves], batch)
+        return partial(step, [Update(recipe, name, ranks, "full") for name in recipe.moves], batch)
     moves = list(updates_for(recipe, ranks, compiled=True).values())
     for _ in range(WARM_UP * (DEVICE.type == "cuda")):
         step(moves, batch)

@@ -6,6 +6,8 @@ import av
 import numpy as np
 from conftest import sample
 
+import impasto
+
 
 def pan(count=6, width=96, height=64, step=2, index=0):
     wide = sample(width + step * count, height, index)
@@ -58,3 +60,8 @@ def sound_packets(path):
 def samples(path):
     with av.open(str(path)) as container:
         return np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)])
+
+
+def copied(source, target, **options):
+    impasto.Painter(size=options.pop("size", None)).paint_file(source, target, **options)
+    return read_clip(target)

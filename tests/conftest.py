@@ -81,6 +81,16 @@ def photo():
     return sample()
 
 
+@pytest.fixture(scope="class")
+def identity():
+    """Frames are not painted, so that any change to a clip is the media's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "impasto.painting.video.frames.FramePainter.__call__", lambda self, rgb, motion: rgb
+        )
+        yield
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch, photo):
     """An empty working folder, but for photo.jpg."""

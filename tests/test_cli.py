@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import impasto
-from impasto.media import images
+from impasto.media import opening, writing
 from impasto.painting.painter import Painter
 
 FIRST_ARTISTS = {
@@ -136,7 +136,8 @@ def test_mistakes_get_one_line(cli, folder, arguments, cause):
 
 def test_a_missing_extra_is_named(cli, monkeypatch):
     cli("paint", "photo.jpg", "-o", "a.heic")
-    monkeypatch.setattr(images, "_has_heif", lambda: False)
+    for module in (opening, writing):
+        monkeypatch.setattr(module, "has_heif", lambda: False)
     for arguments in (["a.heic", "-o", "b.jpg"], ["photo.jpg", "-o", "b.heic"]):
         status, _, (line,) = cli("paint", *arguments)
         assert status == 1 and "pip install pillow-heif" in line

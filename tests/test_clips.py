@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 import torch
-from clips import pan, read_clip, samples, sound_packets, write_clip
+from clips import copied, pan, read_clip, samples, sound_packets, write_clip
 from conftest import difference
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,18 +22,6 @@ from impasto.media.video.colour import Colour, PlanarCodec
 from impasto.media.video.encoding import ClipWriter
 from impasto.media.video.sources import open_clip
 from impasto.painting.video.frames import FramePainter
-
-
-@pytest.fixture(scope="class")
-def identity():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FramePainter, "__call__", lambda self, rgb, motion: rgb)
-        yield
-
-
-def copied(source, target, **options):
-    impasto.Painter(size=options.pop("size", None)).paint_file(source, target, **options)
-    return read_clip(target)
 
 
 def listing(folder):

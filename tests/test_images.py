@@ -10,7 +10,8 @@ from PIL import ExifTags, Image, ImageCms
 
 from impasto import ImpastoError
 from impasto.media.formats import PICTURE_FORMATS
-from impasto.media.images import encode, read_mask, read_picture, writable_format
+from impasto.media.images import read_mask, read_picture
+from impasto.media.writing import encode, writable_format
 
 
 def saved(tmp_path, image, name, **settings):
@@ -104,7 +105,7 @@ def test_every_format_round_trips(tmp_path_factory, kind, width, height, transpa
     image = Image.fromarray(pixels)
     if transparent:
         image.putalpha(0)
-    encode(image, writable_format(path, image.size), path)
+    path.write_bytes(encode(image, writable_format(path, image.size)))
     picture = read_picture(path)
     assert picture.size == (width, height)
     if not transparent:
@@ -123,18 +124,19 @@ def png_header(width, height):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT" + zlib.compress(b"\0"))
 
 
-def test_the_size_limit_is_read_from_the_header(tmp_path):
+def test_the_size_limit_is_read_from_the_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
     (tmp_path / "a.png").write_bytes(png_header(25_000, 20_001))
     with pytest.raises(ImpastoError, match=r"a\.png: 25000x20001 is past the limit of 500 mega"):
         read_picture(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
-def test_pillows_lower_limit_neither_applies_nor_changes(tmp_path, photo, monkeypatch, name):
+def test_the_hosts_own_limit_holds(tmp_path, photo, monkeypatch, name):
     path = saved(tmp_path, Image.fromarray(photo), name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert np.array_equal(read_picture(path).rgb, photo)
-    assert Image.MAX_IMAGE_PIXELS == 10
+    with pytest.raises(ImpastoError, match="MAX_IMAGE_PIXELS"):
+        read_picture(path)
 
 
 @pytest.mark.parametrize("kind", PICTURE_FORMATS, ids=lambda kind: kind.name)
@@ -142,7 +144,7 @@ def test_pillows_lower_limit_neither_applies_nor_changes(tmp_path, photo, monkey
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_truncated_files_are_refused(tmp_path, photo, kind, share):
     path = tmp_path / f"a{kind.suffixes[0]}"
-    encode(Image.fromarray(photo), writable_format(path, (1, 1)), path)
-    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    whole = encode(Image.fromarray(photo), writable_format(path, (1, 1)))
+    path.write_bytes(whole[: int(len(whole) * share)])
     with pytest.raises(ImpastoError, match=path.name):
         read_picture(path)

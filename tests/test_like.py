@@ -23,9 +23,8 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def vgg(weights):
-    network = Vgg(CPU, weights, "vgg")
+    network = Vgg(CPU, torch.float32, weights, "vgg")
     network.model.float()
-    network.dtype = torch.float32
     return network
 
 

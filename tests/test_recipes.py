@@ -13,6 +13,7 @@ from torch import tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from impasto.networks.critics import ContentCritic, StyleCritic
+from impasto.networks.devices import quick_dtype
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.networks.generator import centred
 from impasto.networks.vgg import Vgg
@@ -41,7 +42,7 @@ def paper_recipe(monkeypatch):
 
 @pytest.fixture
 def fast_recipe(weights):
-    recipe = FastRecipe(tiny_generator(), 2, Vgg(CPU, weights, "vgg"), 64, 2)
+    recipe = FastRecipe(tiny_generator(), 2, Vgg(CPU, quick_dtype(CPU), weights, "vgg"), 64, 2)
     recipe.prepare([batch_of(64).scaled()])
     return recipe
 

@@ -33,6 +33,14 @@ def test_a_still_scene_holds_still_under_sensor_noise(photo):
     assert difference(result[1:], result[:-1]).mean() < 0.6
 
 
+@pytest.mark.parametrize(("grain", "side"), [(3, 1), (8, 1), (6, 3)])
+def test_grain_on_a_plain_wall_is_not_taken_for_motion(grain, side):
+    noise = np.random.default_rng(0).normal(150, grain, (6, 96 // side, 144 // side, 1))
+    frames = noise.astype(np.uint8).repeat(side, 1).repeat(side, 2).repeat(3, 3)
+    steady, loose = (np.array(painted(frames, steady=flag), float) for flag in (True, False))
+    assert abs(np.diff(steady, axis=0)).mean() < 0.8 * abs(np.diff(loose, axis=0)).mean()
+
+
 def test_a_cut_or_a_new_size_starts_afresh():
     frames = [*pan(3), sample(index=1), sample(50, 40)]
     for frame, result in zip(frames[3:], painted(frames)[3:], strict=True):

@@ -1,6 +1,11 @@
 import ast
 import io
+import os
 import shlex
+import signal
+import socket
+import subprocess
+import sys
 import urllib.error
 import urllib.request
 from contextlib import suppress
@@ -224,3 +229,23 @@ def test_the_page_uses_only_the_public_library():
         tree = ast.parse((Path(impasto.__file__).parent / "studio" / f"{name}.py").read_text())
         modules = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         assert all(m.startswith("impasto.studio") for m in modules if m.startswith("impasto"))
+
+
+def test_it_starts_behind_a_proxy_and_cleans_up_when_its_terminal_closes(tmp_path):
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{nobody.getsockname()[1]}"
+        settings = {k: v for k, v in os.environ.items() if "proxy" not in k.lower()}
+        settings |= {"http_proxy": proxy, "TMPDIR": str(tmp_path)}
+        command = [sys.executable, "-m", "impasto", "studio", "--no-browser", "--port", "0"]
+        with subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            env=settings,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        ) as server:
+            address = server.stdout.readline()
+            folders = list(tmp_path.glob("impasto-studio-*"))
+            server.send_signal(signal.SIGHUP)
+            server.stdout.read()
+    assert address.startswith(b"http://127.0.0.1:") and not folders[0].exists()

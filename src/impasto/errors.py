@@ -1,9 +1,17 @@
 """The exceptions that Impasto raises, and the checks that raise them."""
 
-from collections.abc import Collection, Iterator, Mapping
+import logging
+import re
+import signal
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any
+
+NOTICES = logging.getLogger("impasto")
+"""Hears, as warnings, of what was left out of a job that otherwise went well."""
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+"""They mean what Ctrl-C does. Windows has no SIGHUP."""
 
 
 class ImpastoError(Exception):
@@ -35,21 +43,30 @@ def naming(file: str | PathLike[str]) -> Iterator[None]:
         raise ImpastoError(error.strerror or str(error), file) from error
 
 
+def cause_of(error: Exception) -> str:
+    """One line for any failure. One that is not an `ImpastoError` is not blamed on the input."""
+    if isinstance(error, ImpastoError):
+        return error.cause
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    # torch's and OpenCV's allocators raise their libraries' general errors.
+    if isinstance(error, MemoryError) or re.search(
+        "(out of|allocate|sufficient) memory", str(error)
+    ):
+        return "not enough memory; a smaller --size needs less"
+    return f"Impasto failed on it ({type(error).__name__}: {error})"
+
+
 def check_range(option: str, value: float, lowest: float, highest: float) -> None:
     if not lowest <= value <= highest:
         raise ImpastoError(f"{option} must lie between {lowest} and {highest}, not {value}")
 
 
 def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
-    """An option that is None has no range."""
+    """An option that is None, or a word such as auto, has no range."""
     for name, (lowest, highest) in ranges.items():
-        if (value := getattr(options, name)) is not None:
+        if isinstance(value := getattr(options, name), int | float):
             check_range(name, value, lowest, highest)
-
-
-def check_choice(option: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise ImpastoError(f"{option} is one of {', '.join(choices)}, not {value!r}")
 
 
 @contextmanager

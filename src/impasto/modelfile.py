@@ -32,8 +32,8 @@ class ModelCard:
     """How the weights were made. Free in form, and for people to read."""
 
 
-def read_card(path: Path) -> ModelCard:
-    with _opened(path) as file:
+def read_card(path: str | PathLike[str]) -> ModelCard:
+    with _opened(Path(path)) as file:
         metadata = file.metadata() or {}
         if metadata.get("format") != FORMAT:
             raise ImpastoError("a safetensors file, but not an Impasto model")
@@ -55,11 +55,11 @@ def read_card(path: Path) -> ModelCard:
 
 def artists(model: str | PathLike[str] | None = None) -> tuple[str, ...]:
     """The names in a model file, or in the bundled one."""
-    return read_card(Path(model or BUNDLED)).artists
+    return read_card(model or BUNDLED).artists
 
 
-def read_weights(path: Path) -> dict[str, np.ndarray]:
-    with _opened(path) as file:
+def read_weights(path: str | PathLike[str]) -> dict[str, np.ndarray]:
+    with _opened(Path(path)) as file:
         return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
 
 

@@ -4,22 +4,21 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import pairwise
-from typing import get_args
 
 from cyclopts import App, CycloptsError, Parameter
 
-from impasto.cli.console import complain
+from impasto.cli.arguments import with_subject_method, with_wildcards_expanded
+from impasto.cli.console import complain, showing_notices
 from impasto.cli.evaluate import evaluate
 from impasto.cli.export import export
 from impasto.cli.live import live
 from impasto.cli.mask import mask
 from impasto.cli.paint import artists, demo, paint
+from impasto.cli.process import take_over_process
 from impasto.cli.studio import studio
 from impasto.cli.study import study
 from impasto.cli.train import train
-from impasto.errors import ImpastoError
-from impasto.masks.options import MaskOptions, Method
+from impasto.errors import ImpastoError, cause_of
 
 app = App(
     name="impasto",
@@ -36,22 +35,13 @@ for command in (paint, live, mask, studio, artists, demo, train, evaluate, study
     app.command(command)
 
 
-def _with_subject_method(arguments: Sequence[str]) -> list[str]:
-    """Give a bare --subject its default, since cyclopts has no option with an optional value."""
-    choices = (*get_args(Method), "none")
-    return [
-        f"--subject={MaskOptions.method}" if word == "--subject" and after not in choices else word
-        for word, after in pairwise([*arguments, ""])
-    ]
-
-
 def run(arguments: Sequence[str]) -> int:
     """Carry out one command line, and give its exit status."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), showing_notices():
             # Pillow warns of damaged metadata, which does not change the picture.
             warnings.filterwarnings("ignore", module="PIL")
-            return app(_with_subject_method(arguments))
+            return app(with_subject_method(with_wildcards_expanded(arguments)))
     except CycloptsError as error:
         error.verbose = False
         complain(error)
@@ -59,10 +49,14 @@ def run(arguments: Sequence[str]) -> int:
     except ImpastoError as error:
         complain(error)
         return 1
+    except (OSError, MemoryError) as error:
+        complain(ImpastoError(cause_of(error), getattr(error, "filename", None)))
+        return 1
     except KeyboardInterrupt as stop:
         complain("; ".join(["stopped", *stop.args]))
         return 130
 
 
 def main() -> None:
+    take_over_process()
     sys.exit(run(sys.argv[1:]))

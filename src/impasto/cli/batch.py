@@ -1,5 +1,6 @@
 """Many inputs: which file each result goes to, and carrying on past the ones that fail."""
 
+import mimetypes
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from impasto.cli.console import complain, progress_bar, say
-from impasto.errors import ImpastoError, naming
-from impasto.media.files import files_under
+from impasto.cli.console import complain, progress_bar, say, showing_notices
+from impasto.cli.ledger import is_noted_result, note_result
+from impasto.errors import ImpastoError, cause_of, naming
+from impasto.media.files import all_files_under, identity, with_ending
+from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES, RAW_SUFFIXES
 from impasto.painting.blend import LIKE_LABEL, slug
 from impasto.progress import Report
 
@@ -41,64 +44,86 @@ class Batch:
         self, inputs: Sequence[Path], output: str | None, work: Callable[[Job, Report], None]
     ) -> int:
         """Do `work` for each input, and give the exit status."""
-        jobs, failed = [], False
+        jobs: list[Job] = []
+        originals: list[Path] = []
+        failed = False
         to_file = output is not None and _names_a_file(output)
         if to_file and (len(inputs) > 1 or inputs[0].is_dir()):
             raise ImpastoError("several inputs need a folder: end its name with /", output)
         for given in inputs:
             try:
                 with naming(given):
-                    jobs += self._jobs(given, Path(output) if output else None, to_file)
+                    folder = Path(output) if output and not to_file else None
+                    sources, among_results = self._sources(given, folder)
+                    originals += among_results
+                    jobs += [self._job(source, given, output, to_file) for source in sources]
             except ImpastoError as error:
                 complain(error)
                 failed = True
         jobs = list(dict.fromkeys(jobs))
 
-        read = {_identity(path) for path in [*self.also_read, *(job.source for job in jobs)]}
+        read = set(map(identity, [*self.also_read, *originals, *(job.source for job in jobs)]))
         written: dict[object, Path] = {}
         for number, job in enumerate(jobs, 1):
             try:
                 targets = [job.target, *self.also_written(job.target)]
                 for target in targets:
-                    if _identity(target) in read:
+                    if identity(target) in read:
                         raise ImpastoError("is an input, and is never overwritten", target)
-                    if rival := written.get(_identity(target)):
+                    if rival := written.get(identity(target)):
                         raise ImpastoError(f"{target} holds the result of {rival}", job.source)
                 count = f"{number}/{len(jobs)} " if len(jobs) > 1 else ""
-                with progress_bar(count + job.source.name) as report:
-                    _within_memory(work, job, report)
+                with showing_notices(job.source), progress_bar(count + job.source.name) as report:
+                    work(job, report)
                 for target in targets:
-                    written[_identity(target)] = job.source
+                    written[identity(target)] = job.source
+                    if output and any(_lies_within(target, given) for given in inputs):
+                        note_result(target)
                     say(target)
-            except ImpastoError as error:
-                complain(error)
+            except Exception as error:
+                is_named = isinstance(error, ImpastoError) and error.file
+                complain(error if is_named else f"{job.source}: {cause_of(error)}")
                 failed = True
         return int(failed)
 
-    def _jobs(self, given: Path, output: Path | None, to_file: bool) -> list[Job]:
+    def _job(self, source: Path, given: Path, output: str | None, to_file: bool) -> Job:
+        if output is None:
+            return Job(source, with_ending(source, f".{self.label}{self.suffix_for(source)}"))
+        if to_file:
+            return Job(source, Path(output))
+        within = source.relative_to(given) if given.is_dir() else source.name
+        return Job(source, with_ending(Path(output, within), self.suffix_for(source)))
+
+    def _sources(self, given: Path, output: Path | None) -> tuple[list[Path], list[Path]]:
+        """What to work on, and the originals that are left alone as they lie in `output`."""
         given.stat()
-        if output and to_file:
-            return [Job(given, output)]
-        root, sources = given.parent, [given]
-        if given.is_dir():
-            root, sources = given, self._sources_in(given, output)
-        jobs = []
-        for source in sources:
-            folder = output / source.parent.relative_to(root) if output else source.parent
-            stem = source.stem if output else f"{source.stem}.{self.label}"
-            jobs.append(Job(source, folder / (stem + self.suffix_for(source))))
-        return jobs
+        if not given.is_dir():
+            return [given], []
+        files = sorted(all_files_under(given))
+        found = [path for path in files if path.suffix.lower() in self.suffixes]
+        if unknown := [path for path in files if _is_unreadable_media(path)]:
+            complain(
+                f"left out {len(unknown)} files of formats not read here, such as {unknown[0]}"
+            )
+        originals = []
+        if output and not _lies_within(given, output):
+            inside = {path for path in found if _lies_within(path.parent, output)}
+            found = [path for path in found if path not in inside]
+            if originals := sorted(path for path in inside if not is_noted_result(path)):
+                complain(
+                    f"left out {len(originals)} files in the output folder, such as {originals[0]}"
+                )
+        sources = self._without_results(found)
+        if not sources:
+            raise ImpastoError("this folder holds nothing that Impasto can read")
+        return sources, originals
 
-    def _sources_in(self, folder: Path, output: Path | None) -> list[Path]:
-        from impasto.modelfile import BUNDLED, read_card
+    def _without_results(self, found: list[Path]) -> list[Path]:
+        """A result that lies beside its input is known by its label."""
+        from impasto.modelfile import artists
 
-        found = files_under(folder, self.suffixes)
-        if output and folder.resolve() in output.resolve().parents:
-            inside = folder / output.resolve().relative_to(folder.resolve())
-            found = [path for path in found if not path.is_relative_to(inside)]
         stems = {path.with_suffix("") for path in found}
-
-        labels = {"mask", "overlay", *map(slug, (*read_card(BUNDLED).artists, *self.artists))}
+        labels = {"mask", "overlay", *map(slug, (*artists(), *self.artists))}
 
         def is_result(stem: Path) -> bool:
             stem = stem.with_suffix("") if stem.suffix.startswith(".partial") else stem
@@ -106,10 +131,7 @@ class Batch:
             ours = label.startswith(LIKE_LABEL) or labels.issuperset(label.split("+"))
             return ours and stem.with_suffix("") in stems
 
-        sources = [path for path in found if not is_result(path.with_suffix(""))]
-        if not sources:
-            raise ImpastoError("this folder holds nothing that Impasto can read")
-        return sources
+        return [path for path in found if not is_result(path.with_suffix(""))]
 
 
 def _names_a_file(output: str) -> bool:
@@ -117,22 +139,12 @@ def _names_a_file(output: str) -> bool:
     return bool(path.suffix) and not output.endswith(("/", os.sep)) and not path.is_dir()
 
 
-def _identity(path: Path) -> object:
-    """Equal for two names of one file, through links and on disks that ignore case."""
-    try:
-        state = path.stat()
-    except OSError:
-        return path.absolute()
-    return (state.st_dev, state.st_ino) if state.st_ino else path.resolve()
+def _lies_within(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
 
 
-def _within_memory(work: Callable[[Job, Report], None], job: Job, report: Report) -> None:
-    try:
-        work(job, report)
-    except (MemoryError, RuntimeError) as error:
-        # torch's CPU and MPS allocators raise a plain RuntimeError.
-        if isinstance(error, RuntimeError) and not any(
-            words in str(error) for words in ("out of memory", "allocate memory")
-        ):
-            raise
-        raise ImpastoError("not enough memory; a smaller --size needs less", job.source) from error
+def _is_unreadable_media(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    kind = mimetypes.types_map.get(suffix, "")
+    is_media = suffix in RAW_SUFFIXES or kind.startswith(("image/", "video/"))
+    return is_media and suffix not in PICTURE_SUFFIXES | CLIP_SUFFIXES

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import impasto
 from impasto.cli.console import progress_bar, say
 from impasto.evaluation.options import DeceptionOptions, RetentionOptions, RsscdOptions
-from impasto.media.files import refuse_existing
+from impasto.media.files import refuse_existing, refuse_input
 from impasto.networks.options import NetworkOptions
 from impasto.progress import Report
 
@@ -31,11 +31,13 @@ class Reports:
     force: bool = False
     """Replace files that exist."""
 
-    def make(self, measure: Callable[[Report], "Table | list[Table]"]) -> None:
+    def make(self, measure: Callable[[Report], "Table | list[Table]"], *reads: Path | None) -> None:
+        """`reads` are the files of labels, which no report may replace."""
         from impasto.evaluation.report import as_lines, write_report, writer_for
 
         for path in self.output:
             writer_for(path)
+            refuse_input(path, *reads)
             if not self.force:
                 refuse_existing(path)
         with progress_bar("measuring") as report:
@@ -66,7 +68,10 @@ def deception(
         photos: Unpainted photos, best with those that the results were made from.
     """
     chosen = asdict(options)
-    reports.make(lambda r: impasto.deception_rate(results, paintings, photos, report=r, **chosen))
+    reports.make(
+        lambda r: impasto.deception_rate(results, paintings, photos, report=r, **chosen),
+        options.people,
+    )
 
 
 @evaluate.command
@@ -112,7 +117,10 @@ def rsscd(
         paintings: One artist's folder, or a folder of such folders.
         photos: The photos that the results were made from.
     """
-    reports.make(lambda r: impasto.rsscd(results, paintings, photos, report=r, **asdict(options)))
+    reports.make(
+        lambda r: impasto.rsscd(results, paintings, photos, report=r, **asdict(options)),
+        options.people,
+    )
 
 
 @evaluate.command
@@ -129,7 +137,9 @@ def detection(
     Args:
         labels: COCO's instances file for the photos that the results were made from.
     """
-    reports.make(lambda r: impasto.person_detection(results, labels, report=r, **asdict(options)))
+    reports.make(
+        lambda r: impasto.person_detection(results, labels, report=r, **asdict(options)), labels
+    )
 
 
 @evaluate.command
@@ -161,4 +171,4 @@ def join(files: list[Path], /, *, reports: Reports = Reports()) -> None:
     """
     from impasto.evaluation.report import read_report
 
-    reports.make(lambda r: [table for path in files for table in read_report(path)])
+    reports.make(lambda r: [table for path in files for table in read_report(path)], *files)

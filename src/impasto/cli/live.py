@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ from cyclopts import Parameter
 from impasto.cli.console import progress_bar, say
 from impasto.cli.paint import Options
 from impasto.errors import ImpastoError
+from impasto.media.files import refuse_input
 from impasto.painting.options import PaintOptions
 
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ def live(
     from impasto.painting.painter import Painter
     from impasto.painting.video.clips import paint_clip, record
 
-    painter = Painter(mask=mask, **asdict(options)).frame_painter()
+    if output:
+        refuse_input(Path(output), mask)
+    painter = Painter(mask=mask, **options.given()).frame_painter()
     excerpt = Excerpt(0, duration, options.size)
     name = "standard input" if source == "-" else f"camera {source}"
     opened = open_pipe(excerpt) if source == "-" else open_camera(int(source), excerpt)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from impasto.cli.batch import Batch, Job, Output
 from impasto.masks.options import MaskOptions
-from impasto.media.files import written_atomically
+from impasto.media.files import with_ending, written_atomically
 from impasto.media.formats import PICTURE_SUFFIXES
 from impasto.progress import Report
 
@@ -33,16 +33,17 @@ def mask(
 
     from impasto.masks.subject import SubjectFinder
     from impasto.media import sheets
-    from impasto.media.images import encode, read_picture, writable_format
+    from impasto.media.images import read_picture
+    from impasto.media.writing import encode, writable_format
 
     finder = SubjectFinder(options)
 
     def overlays(target: Path) -> list[Path]:
-        return [target.with_suffix(".overlay.jpg")] if overlay else []
+        return [with_ending(target, ".overlay.jpg")] if overlay else []
 
     def write(image: Image.Image, path: Path) -> None:
         with written_atomically(path, force=force) as draft:
-            encode(image, writable_format(path, image.size), draft)
+            draft.write_bytes(encode(image, writable_format(path, image.size)))
 
     def work(job: Job, report: Report) -> None:
         picture = read_picture(job.source)

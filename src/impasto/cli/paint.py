@@ -1,6 +1,5 @@
 """`impasto paint`, `impasto artists` and `impasto demo`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -47,24 +46,22 @@ def paint(
         force: Replace results that exist.
     """
     from impasto.media.inputs import result_suffix
-    from impasto.modelfile import BUNDLED
     from impasto.painting.painter import Painter
 
     paintings = [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like]
-    painter = Painter(like=paintings or None, mask=mask, **asdict(options))
+    painter = Painter(like=paintings or None, mask=mask, **options.given())
 
     def work(job: Job, report: Report) -> None:
         painter.paint_file(
             job.source, job.target, start=start, duration=duration, force=force, report=report
         )
 
-    model = options.model or BUNDLED
     batch = Batch(
         PICTURE_SUFFIXES | CLIP_SUFFIXES,
         painter.label,
         result_suffix,
-        artists=impasto.artists(model),
-        also_read=[Path(path) for path in (mask, model, *dict(paintings)) if path],
+        artists=impasto.artists(options.model),
+        also_read=painter.inputs,
     )
     return batch.run(inputs, output, work)
 
@@ -95,8 +92,9 @@ def demo(
         model: A model file to use in place of the bundled one.
         force: Replace the sheet if it exists.
     """
-    from impasto.media.images import encode, read_picture, writable_format
+    from impasto.media.images import read_picture
     from impasto.media.sheets import contact_sheet, sample_photos
+    from impasto.media.writing import encode, writable_format
     from impasto.painting.painter import paint as paint_as
 
     photo = photo or sample_photos()[0]
@@ -112,6 +110,6 @@ def demo(
         for name in names:
             cells.append((name, paint_as(canvas, name, model=model)))
             report((len(cells) - 1) / len(names))
-        encode(contact_sheet(cells, min(len(cells), 3)), kind, draft)
+        draft.write_bytes(encode(contact_sheet(cells, min(len(cells), 3)), kind))
     say(output)
     return 0

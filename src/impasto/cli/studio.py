@@ -1,6 +1,5 @@
 """`impasto studio`."""
 
-import signal
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -15,8 +14,6 @@ def studio(*, options: Annotated[StudioOptions, Parameter(name="*")] = StudioOpt
     """Paint in the browser."""
     from impasto.studio.server import serving
 
-    # Being told to end also deletes the visitors' files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with serving(options) as address, suppress(KeyboardInterrupt):
         say(address)
         say("Ctrl-C stops the studio.")

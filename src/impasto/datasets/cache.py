@@ -2,16 +2,15 @@
 
 import hashlib
 import io
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from impasto.errors import ImpastoError, naming
+from impasto.media.files import cache_folder
 from impasto.progress import Report
 
 
@@ -26,7 +25,7 @@ def cached(
 
     The `repr` of `question` must differ wherever the answers could.
     """
-    file = Path(os.environ.get("IMPASTO_CACHE") or user_cache_path("impasto")) / "answers.sqlite"
+    file = cache_folder() / "answers.sqlite"
     keys = [_key(path, question) for path in paths]
     with naming(file):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

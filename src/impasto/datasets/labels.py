@@ -21,8 +21,10 @@ def read_boxes(path: Path) -> Boxes:
         root, named = path.parent, labels
         if "images" in labels and "annotations" in labels:
             named = _coco_people(labels)
-            root = _root_of(next(iter(named), ""), path)
-        boxes = {root / name: np.array(people, np.float32) for name, people in named.items()}
+            root = _root_of(_portable(next(iter(named), "")), path)
+        boxes = {
+            root / _portable(name): np.array(people, np.float32) for name, people in named.items()
+        }
         if not boxes:
             raise ImpastoError("it lists no pictures")
         for picture, people in boxes.items():
@@ -51,12 +53,17 @@ def read_scenes(path: Path) -> dict[Path, str]:
         scenes = {}
         for line in filter(None, map(str.strip, path.read_text("utf-8-sig").splitlines())):
             name, *number = line.rsplit(maxsplit=1) if line[-1].isdigit() else [line]
-            name = name.replace("\\", "/").lstrip("/")
+            name = _portable(name).lstrip("/")
             scenes[name] = str(int(number[0])) if number else name.rpartition("/")[0]
         if not scenes:
             raise ImpastoError("it lists no pictures")
         root = _root_of(next(iter(scenes)), path)
         return {root / name: scene for name, scene in scenes.items()}
+
+
+def _portable(name: str) -> str:
+    """A name that was written on Windows."""
+    return name.replace("\\", "/")
 
 
 def _root_of(name: str, labels: Path) -> Path:
@@ -74,5 +81,12 @@ def _parsing(path: Path, expected: str) -> Iterator[None]:
     with naming(path):
         try:
             yield
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (
+            AttributeError,
+            KeyError,
+            TypeError,
+            ValueError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise ImpastoError(f"expected {expected} ({type(error).__name__}: {error})") from error

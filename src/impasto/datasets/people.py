@@ -8,9 +8,10 @@ import torch
 
 from impasto.datasets.cache import cached
 from impasto.datasets.labels import Boxes, read_boxes
+from impasto.errors import NOTICES
 from impasto.media.images import read_picture
 from impasto.networks.options import NetworkOptions
-from impasto.networks.pretrained import shared
+from impasto.networks.pretrained import identity_of, shared
 from impasto.networks.recognisers import Detector
 from impasto.overlap import ahead
 from impasto.progress import Report
@@ -24,7 +25,7 @@ def detected(paths: Sequence[Path], options: NetworkOptions, report: Report) -> 
                 boxes, people = detector(picture.rgb)
             yield boxes[people]
 
-    question = Detector.NAME, Detector.SIDE, options.weights
+    question = Detector.NAME, Detector.SIDE, *identity_of(options)
     return dict(zip(paths, cached(paths, question, detect, report, "finding people"), strict=True))
 
 
@@ -33,7 +34,10 @@ def labelled(paths: Sequence[Path], labels: Path | None) -> Boxes:
     if labels is None:
         return {}
     known = {path.resolve(): boxes for path, boxes in read_boxes(Path(labels)).items()}
-    return {path: boxes for path in paths if (boxes := known.get(path.resolve())) is not None}
+    found = {path: boxes for path in paths if (boxes := known.get(path.resolve())) is not None}
+    if paths and not found:
+        NOTICES.warning("%s names none of these pictures; its names are relative to it", labels)
+    return found
 
 
 def with_people(

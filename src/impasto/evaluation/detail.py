@@ -3,7 +3,6 @@
 A tinted photo can deceive an artist classifier and keep its content too. This measure shows it up.
 """
 
-import cv2
 import numpy as np
 
 from impasto.datasets.folders import Place, Sources, files_in
@@ -12,6 +11,7 @@ from impasto.evaluation.results import Results, every, gallery, read_methods, un
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_picture
 from impasto.media.picture import check_same_shape, resize, size_of
+from impasto.opencv import cv2
 from impasto.progress import Report, ignore
 
 WINDOW = 5

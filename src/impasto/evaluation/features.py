@@ -14,7 +14,7 @@ from impasto.media.images import read_picture
 from impasto.media.tensors import to_tensor
 from impasto.networks.devices import reading_threads
 from impasto.networks.options import NetworkOptions
-from impasto.networks.pretrained import shared
+from impasto.networks.pretrained import identity_of, shared
 from impasto.networks.recognisers import Classifier
 from impasto.overlap import mapped
 from impasto.progress import Report
@@ -52,5 +52,5 @@ def features_of(
                 vectors = getattr(classifier, kind)(classifier.standardised(pixels))
             yield from vectors.cpu().numpy()
 
-    question = network, kind, TEXTURE_SIDE, options.weights
+    question = network, kind, TEXTURE_SIDE, *identity_of(options)
     return dict(zip(paths, cached(paths, question, compute, report, network), strict=True))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from impasto.datasets.folders import Place, Sources, files_in
@@ -15,6 +14,7 @@ from impasto.media.formats import CLIP_SUFFIXES
 from impasto.media.picture import resize
 from impasto.media.video.clip import Excerpt
 from impasto.media.video.sources import open_clip
+from impasto.opencv import cv2
 from impasto.painting.video.motion import follow, within_frame
 from impasto.progress import Report, ignore
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from impasto.datasets.folders import Place, Sources, files_in
+from impasto.errors import naming
 from impasto.evaluation.results import Results, gallery, read_methods, unequal
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_mask
-from impasto.media.picture import resize, size_of
+from impasto.media.picture import check_same_shape, resize, size_of
 from impasto.progress import Report, ignore
 
 BETA_SQUARED = 0.3
@@ -23,7 +24,10 @@ def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> 
     for name, paths in methods.items():
         curves = []
         for path in paths:
-            curves.append(mask_curves(read_mask(path), read_mask(sources.of(path))))
+            mask, true_mask = read_mask(path), read_mask(sources.of(path))
+            with naming(path):
+                check_same_shape("mask", size_of(mask), "true mask", size_of(true_mask))
+            curves.append(mask_curves(mask, true_mask))
             report(len(curves) / len(paths), name)
         rows[name] = {
             "max F": bootstrap(np.array(curves), statistic=max_f_measure),

@@ -56,7 +56,8 @@ def _csv(tables: Sequence[Table]) -> str:
 def _html(tables: Sequence[Table]) -> str:
     import jinja2
 
-    from impasto.media.images import jpeg_bytes, read_picture
+    from impasto.media.images import read_picture
+    from impasto.media.writing import jpeg_bytes
 
     def thumbnail(path: str) -> str:
         picture = read_picture(path)

@@ -1,9 +1,8 @@
 """The options of an importance mask."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from impasto.errors import check_choice
 from impasto.networks.options import NetworkOptions
 
 Method = Literal["patch", "shifted", "superpixel", "segment"]
@@ -20,7 +19,3 @@ class MaskOptions(NetworkOptions):
     """The output whose change rates a region. The paper's is probabilities."""
     literal: bool = False
     """Follow the paper to the letter: no search for people, and no test for having a subject."""
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, get_args(Method))
-        check_choice("measure", self.measure, get_args(Measure))

@@ -12,6 +12,7 @@ from impasto.masks.occlusion import occlusion, stretched
 from impasto.masks.options import MaskOptions
 from impasto.media.images import read_picture
 from impasto.media.picture import ImageSource, NotArray, Picture, Size, fit, resize
+from impasto.networks.devices import exclusive
 from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Segmenter
 
@@ -72,7 +73,8 @@ class SubjectFinder:
 
     def grey(self, picture: Picture) -> np.ndarray:
         """The mask as bytes at the picture's size."""
-        mask = np.rint(self(picture) * 255).astype(np.uint8)
+        with exclusive(self.classifier.device):
+            mask = np.rint(self(picture) * 255).astype(np.uint8)
         return np.array(Image.fromarray(mask).resize(picture.size, Image.Resampling.BILINEAR))
 
 

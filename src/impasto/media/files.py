@@ -7,22 +7,40 @@ from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from impasto.errors import ImpastoError, naming
 
 DRAFTS = ".impasto-*.part"
+MAX_NAME_BYTES = 255
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Files with one of `suffixes` at any depth, in order, leaving out hidden ones."""
+    return sorted(path for path in all_files_under(folder) if path.suffix.lower() in suffixes)
+
+
+def all_files_under(folder: Path) -> Iterator[Path]:
+    """Links to folders are followed, unless they lead back up to a folder on the way."""
 
     def refuse(error: OSError) -> None:
         raise ImpastoError(error.strerror or str(error), error.filename)
 
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        depth = len(here.relative_to(folder).parts)
+        way = [step.resolve() for step in (here, *here.parents[:depth])]
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".")
+            and not any(step.is_relative_to((here / name).resolve()) for step in way)
+        ]
+        yield from (here / name for name in names if not name.startswith("."))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("IMPASTO_CACHE") or user_cache_path("impasto"))
 
 
 def refuse_existing(path: Path) -> None:
@@ -30,14 +48,32 @@ def refuse_existing(path: Path) -> None:
         raise ImpastoError("already exists; --force replaces it", path)
 
 
-def refuse_input(output: Path, source: Path) -> None:
-    if output.exists() and source.exists() and output.samefile(source):
+def identity(path: Path) -> object:
+    """Equal for two names of one file, through links and on disks that ignore case."""
+    try:
+        state = path.stat()
+    except OSError:
+        return path.absolute()
+    return (state.st_dev, state.st_ino) if state.st_ino else path.resolve()
+
+
+def refuse_input(output: Path, *inputs: Path | None) -> None:
+    if identity(output) in (identity(path) for path in inputs if path):
         raise ImpastoError("is an input, and is never overwritten", output)
 
 
-def unused_name(path: Path) -> Path:
-    """`path`, or if that is taken the first free one of NAME-2, NAME-3 and so on."""
-    names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+def with_ending(path: Path, ending: str) -> Path:
+    """`path` with `ending` for its suffix. Its stem is cut short if no disk would take the name."""
+    stem = path.stem
+    while stem and len(os.fsencode(stem + ending)) > MAX_NAME_BYTES:
+        stem = stem[:-1]
+    return path.with_name(stem + ending)
+
+
+def unused_name(path: Path, label: str) -> Path:
+    """NAME.LABEL.SUFFIX, or if that is taken the first free one with LABEL-2, LABEL-3 and so on."""
+    labels = chain([label], (f"{label}-{number}" for number in count(2)))
+    names = (with_ending(path, f".{label}{path.suffix}") for label in labels)
     return next(name for name in names if not os.path.lexists(name))
 
 

@@ -19,6 +19,8 @@ class PictureFormat:
     max_side: int = MAX_SIDE
     settings: dict[str, Any] = field(default_factory=dict)
     """For the encoder. Brush strokes are fine detail, in colour too, so quality is high."""
+    pages: bool = False
+    """Whether a file holds several pictures."""
 
 
 PICTURE_FORMATS = (
@@ -27,7 +29,7 @@ PICTURE_FORMATS = (
     ),
     PictureFormat("PNG", (".png",), settings={"compress_level": 1}),
     PictureFormat("WEBP", (".webp",), max_side=16_383, settings={"quality": 92, "method": 2}),
-    PictureFormat("TIFF", (".tif", ".tiff"), settings={"compression": "tiff_lzw"}),
+    PictureFormat("TIFF", (".tif", ".tiff"), settings={"compression": "tiff_lzw"}, pages=True),
     PictureFormat("GIF", (".gif",), max_side=65_535),
     PictureFormat("BMP", (".bmp",), alpha=False),
     PictureFormat("AVIF", (".avif",), max_side=16_384, settings={"quality": 85, "speed": 9}),
@@ -36,6 +38,7 @@ PICTURE_FORMATS = (
         (".heic", ".heif", ".hif"),
         max_side=16_384,
         settings={"quality": 60, "enc_params": {"preset": "ultrafast"}},
+        pages=True,
     ),
 )
 WRITABLE = {suffix: kind for kind in PICTURE_FORMATS for suffix in kind.suffixes}
@@ -73,15 +76,9 @@ ANIMATION_CONTAINERS = {".gif": "gif", ".webp": "webp", ".png": "apng"}
 """FFmpeg's names for the formats that are written."""
 CLIP_SUFFIXES = {
     *CLIP_CONTAINERS,
-    ".3gp",
-    ".avi",
-    ".flv",
-    ".m2ts",
-    ".mpg",
-    ".mts",
-    ".ts",
-    ".wmv",
-    ".y4m",
+    *(".3gp", ".3g2", ".f4v", ".qt", ".flv", ".avi", ".divx", ".wmv", ".asf", ".ogv"),
+    *(".mpg", ".mpeg", ".mpe", ".m1v", ".m2v", ".vob", ".mod"),
+    *(".ts", ".m2t", ".m2ts", ".mts", ".tod", ".mxf", ".dv", ".y4m"),
 }
 MAX_FRAME_SIDE = 8192
 

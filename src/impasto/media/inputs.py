@@ -9,6 +9,7 @@ from PIL import Image
 from impasto.errors import ImpastoError
 from impasto.media.formats import ANIMATION_CONTAINERS, CLIP_CONTAINERS, CLIP_SUFFIXES, WRITABLE
 from impasto.media.images import is_animated, read_picture
+from impasto.media.picture import Picture
 
 
 def is_clip(path: str | PathLike[str]) -> bool:
@@ -25,7 +26,7 @@ def open_image(path: str | PathLike[str]) -> Image.Image:
 
     with open_clip(Path(path), Excerpt()) as clip:
         for frame in clip.frames:
-            return Image.fromarray(frame.pixels)
+            return Picture(frame.pixels, frame.alpha).to_pil().resize(clip.shown_size)
         raise ImpastoError("it has no frames")
 
 

@@ -1,12 +1,13 @@
 """A picture as the rest of Impasto sees it: upright, 8-bit sRGB."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 
 import numpy as np
 from PIL import Image
 
 from impasto.errors import ImpastoError
+from impasto.media.exif import Credits, exif_of
 from impasto.media.formats import check_size
 
 NotArray = str | PathLike[str] | Image.Image
@@ -23,6 +24,7 @@ class Picture:
     alpha: np.ndarray | None = None
     """(height, width) bytes, not multiplied into the colours."""
     dpi: tuple[float, float] | None = None
+    credits: Credits = field(default_factory=dict)
 
     @property
     def size(self) -> Size:
@@ -34,7 +36,7 @@ class Picture:
             return self
         size = fit(self.size, long_side)
         alpha = None if self.alpha is None else resize(self.alpha, size)
-        return Picture(resize(self.rgb, size), alpha, self.dpi)
+        return replace(self, rgb=resize(self.rgb, size), alpha=alpha)
 
     def to_array(self) -> np.ndarray:
         return self.rgb if self.alpha is None else np.dstack([self.rgb, self.alpha])
@@ -43,6 +45,8 @@ class Picture:
         image = Image.fromarray(self.to_array())
         if self.dpi:
             image.info["dpi"] = self.dpi
+        if self.credits:
+            image.info["exif"] = exif_of(self.credits).tobytes()
         return image
 
 

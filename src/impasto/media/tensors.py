@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -11,8 +10,11 @@ from torch import Tensor
 
 from impasto.media.formats import check_size
 from impasto.media.picture import Size
+from impasto.opencv import cv2
 
 LUMA = (0.299, 0.587, 0.114)
+MAX_SHRINK = 16
+"""In one step. On CUDA, torch refuses to shrink by more than about 47 with antialiasing."""
 CPU_STRIP, GPU_STRIP = 2**17, 2**24
 """Pixels that `strips_of` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
 
@@ -31,6 +33,10 @@ def resample(pixels: Tensor, size: Size) -> Tensor:
     if extent(pixels) == size:
         return pixels
     check_size(*size)
+    width, height = extent(pixels)
+    first = max(size[0], -(-width // MAX_SHRINK)), max(size[1], -(-height // MAX_SHRINK))
+    if first != size:
+        return resample(resample(pixels, first), size)
     batch = torch.atleast_3d(pixels)[None].permute(0, 3, 1, 2)
     shrinking = size[0] < pixels.shape[1] or size[1] < pixels.shape[0]
     if pixels.is_floating_point():

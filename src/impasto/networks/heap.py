@@ -5,34 +5,30 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
 _KEPT, _DEFAULT_MMAP_MAX = 2**29, 65536
+_glibc: ctypes.CDLL | None = None
+"""Set once malloc is Impasto's to tune."""
 
 
-@cache
-def _glibc() -> ctypes.CDLL | None:
-    """None on other systems, and where the user has tuned malloc."""
-    ours = platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ
-    return ctypes.CDLL(None) if ours else None
-
-
-@cache
-def reuse_freed_memory() -> None:
+def allow_malloc_tuning() -> None:
     """Let the process keep up to 512 MB that it has freed, in blocks of up to 32 MB.
 
     Memory that was handed back returns a page fault at a time: up to a fifth of a painting's time.
+    This does nothing on other systems than glibc's, or where the user has tuned malloc.
     """
-    if libc := _glibc():
-        libc.mallopt(_M_TRIM_THRESHOLD, _KEPT)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+    global _glibc
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
+        _glibc = ctypes.CDLL(None)
+        _glibc.mallopt(_M_TRIM_THRESHOLD, _KEPT)
+        _glibc.mallopt(_M_MMAP_THRESHOLD, 2**25)
 
 
 @contextmanager
 def reusing_large_blocks() -> Iterator[None]:
     """For loops that make and free the same large maps at each step. They go back at the end."""
-    if libc := _glibc():
+    if libc := _glibc:
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     try:

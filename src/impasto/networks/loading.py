@@ -1,6 +1,7 @@
 """Generators to and from model files."""
 
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from impasto.networks.config import GeneratorConfig
 from impasto.networks.generator import Generator
 
 
-def load_generator(path: Path) -> Generator:
+def load_generator(path: str | PathLike[str]) -> Generator:
     """The file's generator, in float32 on the CPU."""
     config = read_card(path).config
     weights = {name: torch.from_numpy(value) for name, value in read_weights(path).items()}

@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+from impasto.options import Options
 
 DEFAULT_VGG = "vgg16.tv_in1k"
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkOptions:
+class NetworkOptions(Options):
     device: str = "auto"
     """cuda, cuda:N, mps or cpu. auto takes the fastest."""
+    precision: Literal["auto", "full", "half"] = "auto"
+    """half is faster, where the hardware has it, and looks the same. auto takes it there, except
+    for an artist's strokes on a CPU."""
     weights: Path | None = None
     """A folder of pretrained networks, each in a folder of its name, in place of downloads."""
+
+    def __post_init__(self) -> None:
+        # A torch.device, too, is known by its name.
+        object.__setattr__(self, "device", str(self.device))
+        super().__post_init__()

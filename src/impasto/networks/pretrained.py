@@ -1,6 +1,5 @@
 """Pretrained networks, by their names on Hugging Face. None ever runs on random weights."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,14 +14,22 @@ from torch import Tensor
 
 from impasto.errors import ImpastoError
 from impasto.media.picture import Size, resize
-from impasto.networks.devices import choose_device, quick_dtype
-from impasto.networks.heap import reuse_freed_memory
+from impasto.networks.devices import choose_device, exclusive, quick_dtype
 from impasto.networks.options import NetworkOptions
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _LOADING = threading.Lock()
 """transformers' lazy imports, and its changes to torch's defaults, are not safe among threads."""
+REVISIONS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+}
+"""The commits that Impasto is tested with. A network that the user names is taken as it is."""
+HEADERS = {"user-agent": "impasto"}
+"""In place of the hub's own, which lists the versions of what is installed."""
 FILES = ("config.json", "model.safetensors")
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -41,11 +48,15 @@ def locate(name: str, weights: Path | None) -> Path:
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    revision = REVISIONS.get(name)
     try:
-        paths = [try_to_load_from_cache(name, file) for file in FILES]
+        paths = [try_to_load_from_cache(name, file, revision=revision) for file in FILES]
         if not all(isinstance(path, str) for path in paths):
             with quiet("huggingface_hub"):
-                paths = [hf_hub_download(name, file) for file in FILES]
+                paths = [
+                    hf_hub_download(name, file, revision=revision, headers=HEADERS)
+                    for file in FILES
+                ]
     except Exception as error:  # The hub lets its HTTP client's own errors through.
         raise ImpastoError(
             f"cannot download {name} from huggingface.co ({type(error).__name__}); where you "
@@ -112,11 +123,10 @@ def transformers_model(kind: str, name: str, weights: Path | None, adjust: Any =
 
 
 class Pretrained:
-    """A frozen network on its device, in the quickest precision that this has."""
+    """A frozen network on its device, in its precision."""
 
-    def __init__(self, model: Any, device: torch.device) -> None:
-        reuse_freed_memory()
-        self.device, self.dtype = device, quick_dtype(device)
+    def __init__(self, model: Any, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype = device, dtype
         self.model = model.requires_grad_(False).to(device, self.dtype)
         settings = getattr(model, "pretrained_cfg", {})
         self.mean, self.std = (
@@ -135,9 +145,17 @@ class Pretrained:
 
 
 def shared(kind: Callable[..., Any], options: NetworkOptions, *arguments: str) -> Any:
-    """`kind(device, weights, *arguments)`, loaded once and kept for later calls."""
-    with _LOADING:
-        return _shared(kind, choose_device(options.device), options.weights, *arguments)
+    """`kind(device, dtype, weights, *arguments)`, loaded once and kept for later calls."""
+    device = choose_device(options.device)
+    with exclusive(device), _LOADING:
+        return _shared(
+            kind, device, quick_dtype(device, options.precision), options.weights, *arguments
+        )
+
+
+def identity_of(options: NetworkOptions) -> tuple[object, ...]:
+    """All in `options` that can change a pretrained network's answers."""
+    return options.weights, quick_dtype(choose_device(options.device), options.precision)
 
 
 @lru_cache(maxsize=8)

@@ -15,8 +15,12 @@ from impasto.networks.pretrained import Pretrained, timm_model, transformers_mod
 class Classifier(Pretrained):
     """Any of timm's ImageNet classifiers."""
 
-    def __init__(self, device: torch.device, weights: Path | None, name: str) -> None:
-        super().__init__(timm_model(name, weights).to(memory_format=torch.channels_last), device)
+    def __init__(
+        self, device: torch.device, dtype: torch.dtype, weights: Path | None, name: str
+    ) -> None:
+        super().__init__(
+            timm_model(name, weights).to(memory_format=torch.channels_last), device, dtype
+        )
         self.side: int = self.model.pretrained_cfg["input_size"][-1]
         self.any_size = not self.model.pretrained_cfg.get("fixed_input_size", False)
 
@@ -52,8 +56,10 @@ class Detector(Pretrained):
     NAME = "facebook/detr-resnet-50"
     SIDE = 544
 
-    def __init__(self, device: torch.device, weights: Path | None) -> None:
-        super().__init__(transformers_model("DetrForObjectDetection", self.NAME, weights), device)
+    def __init__(self, device: torch.device, dtype: torch.dtype, weights: Path | None) -> None:
+        super().__init__(
+            transformers_model("DetrForObjectDetection", self.NAME, weights), device, dtype
+        )
 
     def __call__(self, rgb: np.ndarray, certainty: float = 0.8) -> tuple[np.ndarray, np.ndarray]:
         """Boxes (n, 4) as left, top, right and bottom in 0..1, and which of them are people."""
@@ -74,8 +80,8 @@ class PatchFeatures(Pretrained):
     NAME = "facebook/dinov2-small"
     PATCHES = 28
 
-    def __init__(self, device: torch.device, weights: Path | None) -> None:
-        super().__init__(transformers_model("Dinov2Model", self.NAME, weights), device)
+    def __init__(self, device: torch.device, dtype: torch.dtype, weights: Path | None) -> None:
+        super().__init__(transformers_model("Dinov2Model", self.NAME, weights), device, dtype)
         self.model.set_attn_implementation("eager")
 
     def __call__(self, rgb: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -92,12 +98,12 @@ class Segmenter(Pretrained):
     NAME = "facebook/sam2.1-hiera-tiny"
     SIDE = 512
 
-    def __init__(self, device: torch.device, weights: Path | None) -> None:
+    def __init__(self, device: torch.device, dtype: torch.dtype, weights: Path | None) -> None:
         def shrink(config: Any) -> None:
             config.prompt_encoder_config.image_size = self.SIDE
             config.vision_config.backbone_feature_sizes = [[self.SIDE // n] * 2 for n in (4, 8, 16)]
 
-        super().__init__(transformers_model("Sam2Model", self.NAME, weights, shrink), device)
+        super().__init__(transformers_model("Sam2Model", self.NAME, weights, shrink), device, dtype)
 
     def __call__(
         self, rgb: np.ndarray, points: np.ndarray, boxes: np.ndarray

@@ -15,7 +15,9 @@ from impasto.networks.pretrained import Pretrained, timm_model
 class Vgg(Pretrained):
     """The convolutions of any of timm's VGGs. Layer "4_2" is the ReLU after block 4's second."""
 
-    def __init__(self, device: torch.device, weights: Path | None, name: str) -> None:
+    def __init__(
+        self, device: torch.device, dtype: torch.dtype, weights: Path | None, name: str
+    ) -> None:
         model = timm_model(name, weights)
         if type(model).__name__ != "VGG":
             raise ImpastoError(f"{name} is not a VGG")
@@ -29,7 +31,7 @@ class Vgg(Pretrained):
             elif isinstance(module, nn.BatchNorm2d):
                 convolutions[f"{block}_{index}"] = nn.utils.fuse_conv_bn_eval(last, module)
         convolutions.pretrained_cfg = model.pretrained_cfg
-        super().__init__(convolutions.to(memory_format=torch.channels_last), device)
+        super().__init__(convolutions.to(memory_format=torch.channels_last), device, dtype)
         self._quick: dict[str, FrozenConv] = {}
 
     def __call__(self, image: Tensor, layers: Collection[str]) -> dict[str, Tensor]:

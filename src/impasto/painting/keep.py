@@ -29,7 +29,12 @@ class Protection:
         if method != "none":
             from impasto.masks.subject import SubjectFinder
 
-            chosen = MaskOptions(method=method, device=options.device, weights=options.weights)
+            chosen = MaskOptions(
+                method=method,
+                device=options.device,
+                precision=options.precision,
+                weights=options.weights,
+            )
             self.finder = SubjectFinder(chosen)
 
     def subject(self, picture: Picture, device: torch.device) -> Tensor | None:

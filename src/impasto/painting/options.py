@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal
 
-from impasto.errors import ImpastoError, check_choice, check_ranges
+from impasto.errors import check_ranges
 from impasto.masks.options import Method
 from impasto.media.formats import MAX_SIDE
 from impasto.networks.options import DEFAULT_VGG, NetworkOptions
-
-Precision = Literal["auto", "full", "half"]
 
 MIN_CANVAS_SIDE = 480
 """A panorama's canvas is larger, so that its strokes suit its height."""
@@ -38,8 +36,6 @@ class PaintOptions(NetworkOptions):
     """In video, carry the strokes along the motion. --no-steady paints each frame alone."""
     seed: int = 0
     """Another seed lays the strokes differently."""
-    precision: Precision = "auto"
-    """half is faster, where the hardware has it, and looks the same. auto takes it on CUDA."""
     steps: int = 28
     """With like: the effort, as steps at 0.4 megapixels. Smaller scales take more."""
     vgg: str = DEFAULT_VGG
@@ -56,15 +52,8 @@ class PaintOptions(NetworkOptions):
     }
 
     def __post_init__(self) -> None:
-        ranges = dict(self.RANGES)
-        if isinstance(self.brush, str):
-            if self.brush != "auto":
-                raise ImpastoError(f"brush is auto or a number, not {self.brush!r}")
-            del ranges["brush"]
-        check_ranges(self, ranges)
-        if self.subject is not None:
-            check_choice("subject", self.subject, (*get_args(Method), "none"))
-        check_choice("precision", self.precision, get_args(Precision))
+        super().__post_init__()
+        check_ranges(self, self.RANGES)
 
     def brush_for(self, size: tuple[float, float]) -> float:
         """`brush` as a number, for a result of this width and height."""

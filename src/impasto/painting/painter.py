@@ -1,7 +1,9 @@
 """`paint` and `Painter`: the library's way in, which every interface calls."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -10,12 +12,15 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from impasto.errors import ImpastoError, Interrupted, naming
+from impasto.errors import NOTICES, ImpastoError, Interrupted, naming
 from impasto.media.files import refuse_input, written_atomically
-from impasto.media.images import as_given, encode, read_mask, read_picture, writable_format
+from impasto.media.images import as_given, read_mask, read_pages, read_picture
 from impasto.media.inputs import is_clip
 from impasto.media.picture import ImageSource, NotArray, Picture, fit
 from impasto.media.tensors import resample, to_tensor
+from impasto.media.writing import encode, writable_format
+from impasto.modelfile import BUNDLED
+from impasto.networks.devices import choose_device, exclusive
 from impasto.painting.feedforward import FeedForward
 from impasto.painting.finish import finish
 from impasto.painting.keep import Protection
@@ -48,26 +53,26 @@ class Painter:
     ) -> None:
         if isinstance(artist, Mapping):
             artist = [f"{name}:{weight}" for name, weight in artist.items()]
-        self.options = PaintOptions(
-            artist=(artist,) if isinstance(artist, str) else tuple(artist or ()),
-            model=None if model is None else Path(model),
-            **options,
-        )
+        self.options = PaintOptions(artist=artist or (), model=model, **options)  # type: ignore[arg-type]
         if like is not None and (artist or model):
             raise ImpastoError("like takes the place of an artist or model: give one or the other")
+        for name in ("steps", "vgg"):
+            if like is None and name in options:
+                raise ImpastoError(f"{name} is an option of like, and does nothing for an artist")
         drawn = None if mask is None else read_mask(mask)
-        self.method: FeedForward | Optimisation = (
-            FeedForward(self.options)
-            if like is None
-            else Optimisation(read_paintings(like), self.options)
-        )
+        paintings = [] if like is None else read_paintings(like)
+        sources = [mask, model or BUNDLED, *(painting.source for painting in paintings)]
+        self.inputs = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        """The files that the painter itself has read, which no result may replace."""
+        self.method: FeedForward | Optimisation
+        with exclusive(choose_device(self.options.device)):
+            self.method = (
+                FeedForward(self.options) if like is None else Optimisation(paintings, self.options)
+            )
         self.protection = Protection(self.options, drawn, by_default=like is not None)
-        if isinstance(self.method, FeedForward) and not self.method.network.config.keep:
-            protects = drawn is not None or self.protection.finder is not None
-            if protects or self.options.keep not in (0, PaintOptions.keep):
-                raise ImpastoError(
-                    "this model was trained without keep and masks", self.method.path
-                )
+        keeps = options.get("keep") or drawn is not None or self.protection.finder
+        if keeps and isinstance(self.method, FeedForward) and not self.method.network.config.keep:
+            raise ImpastoError("this model was trained without keep and masks", self.method.path)
 
     @property
     def label(self) -> str:
@@ -93,8 +98,9 @@ class Painter:
         for frame in frames:
             picture = read_picture(frame).fitted(self.options.size)
             motion = tracker(picture.rgb) if self.options.steady else None
-            painted = paint_frame(to_tensor(picture.rgb, self.method.device), motion)
-            yield as_given(replace(picture, rgb=painted.cpu().numpy()), frame)
+            with exclusive(self.method.device):
+                painted = paint_frame(to_tensor(picture.rgb, self.method.device), motion).cpu()
+            yield as_given(replace(picture, rgb=painted.numpy()), frame)
 
     def paint_file(
         self,
@@ -111,23 +117,34 @@ class Painter:
         `start` and `duration` are seconds of a clip. After Ctrl-C, what is finished is saved.
         """
         source, target = Path(source), Path(target)
-        refuse_input(target, source)
+        refuse_input(target, source, *self.inputs)
         if is_clip(source):
             from impasto.media.video.clip import Excerpt
             from impasto.painting.video.clips import paint_clip_file
 
             excerpt = Excerpt(start, duration, self.options.size)
             paint_clip_file(self.frame_painter(), source, target, excerpt, force, report)
-            return
-        picture, stopped = read_picture(source), False
-        kind = writable_format(target, fit(picture.size, self.options.size or max(picture.size)))
+        else:
+            with closing(read_pages(source)) as pages:
+                self._paint_pages(pages, source, target, force, report)
+
+    def _paint_pages(
+        self, pages: Iterator[Picture], source: Path, target: Path, force: bool, report: Report
+    ) -> None:
+        first = next(pages)
+        kind = writable_format(target, fit(first.size, self.options.size or max(first.size)))
+        painted, stopped = [], False
         with written_atomically(target, force=force) as draft:
             try:
                 with naming(source):
-                    picture = self.paint_picture(picture, report)
+                    for page in chain([first], pages if kind.pages else ()):
+                        painted.append(self.paint_picture(page, report).to_pil())
+                    if next(pages, None):
+                        NOTICES.warning("painted only the first page; a TIFF holds them all")
             except Interrupted as stop:
-                picture, stopped = stop.so_far, True
-            encode(picture.to_pil(), kind, draft)
+                painted.append(stop.so_far.to_pil())
+                stopped = True
+            draft.write_bytes(encode(painted[0], kind, painted[1:]))
         if stopped:
             raise KeyboardInterrupt(f"the picture so far is in {target}")
 
@@ -137,6 +154,10 @@ class Painter:
         return FramePainter(self.method, self.protection)
 
     def paint_picture(self, picture: Picture, report: Report = ignore) -> Picture:
+        with exclusive(self.method.device):
+            return self._paint_picture(picture, report)
+
+    def _paint_picture(self, picture: Picture, report: Report) -> Picture:
         subject = self.protection.subject(picture, self.method.device)
         picture = picture.fitted(self.options.size)
         photo = to_tensor(picture.rgb, self.method.device)
@@ -157,6 +178,8 @@ class Painter:
 def paint(image: np.ndarray, artist: Any = ..., **options: Any) -> np.ndarray: ...
 @overload
 def paint(image: NotArray, artist: Any = ..., **options: Any) -> Image.Image: ...
-def paint(image: ImageSource, artist: Any = None, **options: Any) -> Image.Image | np.ndarray:
+def paint(
+    image: ImageSource, artist: Any = None, *, report: Report = ignore, **options: Any
+) -> Image.Image | np.ndarray:
     """Paint one picture: short for `Painter(artist, **options)(image)`. Models stay loaded."""
-    return Painter(artist, **options)(image)
+    return Painter(artist, **options)(image, report=report)

@@ -34,6 +34,9 @@ class Easel:
         self.found: Image.Image | None = None
         self.corrected: Path | None = None
         self.stopping = False
+        self.networks: dict[str, Any] = {
+            name: getattr(options, name) for name in ("device", "precision", "weights")
+        }
 
     def thumbnails(self) -> list[tuple[str, str]]:
         tiny = self.small.copy()
@@ -46,9 +49,7 @@ class Easel:
         if self.corrected:
             return impasto.open_image(self.corrected).convert("L")
         if self.found is None:
-            found = impasto.importance(
-                self.photo, device=self.options.device, weights=self.options.weights
-            )
+            found = impasto.importance(self.photo, **self.networks)
             self.found = found.resize(self.small.size)
         return self.found
 
@@ -131,10 +132,10 @@ class Easel:
         return options | ({"subject": "none"} if choices.like else {})
 
     def _painter(self, **options: Any) -> impasto.Painter:
+        if options.get("keep") == impasto.PaintOptions.keep:
+            del options["keep"]  # A model without keep refuses to be given one.
         model = None if "like" in options else self.options.model
-        return impasto.Painter(
-            model=model, device=self.options.device, weights=self.options.weights, **options
-        )
+        return impasto.Painter(model=model, **self.networks, **options)
 
     def _new_file(self, name: str) -> Path:
         folder = Path(self.scratch.name, secrets.token_hex(4))

@@ -19,5 +19,6 @@ class StudioOptions(NetworkOptions):
     """The largest file that the page takes."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_range("port", self.port, 0, 65_535)
         check_range("upload_megabytes", self.upload_megabytes, 1, 1_000_000)

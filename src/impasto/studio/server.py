@@ -32,6 +32,9 @@ def serving(options: StudioOptions) -> Iterator[str]:
     with TemporaryDirectory(prefix="impasto-studio-") as root:
         os.environ.update(GRADIO_TEMP_DIR=root, GRADIO_ANALYTICS_ENABLED="False")
         os.environ.pop("GRADIO_ALLOWED_PATHS", None)
+        # Gradio calls its own server as it starts, which must not go through a proxy.
+        unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        os.environ["no_proxy"] = ",".join(filter(None, (unproxied, HOST, "localhost")))
         with needing_extra("studio"):
             import gradio as gr
         from starlette.middleware import Middleware

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 from impasto.errors import check_range
+from impasto.options import Options
 
 Kind = Literal["preference", "real", "likeness"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyOptions:
+class StudyOptions(Options):
     votes: Path = Path("votes.sqlite")
     """Where the votes go. The same command carries the study on."""
     paintings: Path | None = None
@@ -23,5 +24,6 @@ class StudyOptions:
     """0 takes any that is free."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_range("questions", self.questions, 1, 10_000)
         check_range("port", self.port, 0, 65_535)

@@ -18,7 +18,8 @@ from impasto.evaluation.results import (
     method_folders,
     read_methods,
 )
-from impasto.media.images import opened_image, read_picture
+from impasto.media.images import read_picture
+from impasto.media.opening import open_picture, opened_file
 from impasto.media.picture import fit
 from impasto.painting.blend import slug
 from impasto.study.options import Kind, StudyOptions
@@ -78,8 +79,8 @@ class Questions:
         if not self.contests:
             raise ImpastoError("the folders have no picture's name in common")
         for path in (*every(methods), *every(self.artists)):
-            with opened_image(path):
-                pass
+            with opened_file(path) as file:
+                open_picture(file, path.suffix)
 
     def draw(self, count: int) -> list[Question]:
         """A viewer's questions. Their order, and that of their choices, is random."""

@@ -10,7 +10,7 @@ from werkzeug import Response
 
 from impasto.errors import ImpastoError, naming
 from impasto.evaluation.results import Results
-from impasto.media.images import jpeg_bytes
+from impasto.media.writing import jpeg_bytes
 from impasto.study.options import Kind, StudyOptions
 from impasto.study.questions import Question, Questions
 from impasto.study.votes import Votes

@@ -13,9 +13,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 from impasto.errors import ImpastoError, naming
 from impasto.media.files import DRAFTS, written_atomically
-from impasto.media.images import jpeg_bytes, read_picture
+from impasto.media.images import read_picture
 from impasto.media.sheets import contact_sheet, sample_photos
 from impasto.media.tensors import to_tensor
+from impasto.media.writing import jpeg_bytes
 from impasto.networks.fast.engine import PlainGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import save_generator

@@ -13,7 +13,7 @@ from itertools import count
 import numpy as np
 import torch
 
-from impasto.errors import ImpastoError
+from impasto.errors import STOP_SIGNALS, ImpastoError
 from impasto.networks.devices import reading_threads
 from impasto.overlap import mapped
 from impasto.progress import Report
@@ -50,7 +50,7 @@ class Loop:
             state.restore(recipe, self.average)
         else:
             recipe.prepare(self._survey())
-        self.updates = updates_for(recipe, ranks, options.compile)
+        self.updates = updates_for(recipe, ranks, options.compile, options.precision)
 
     @property
     def done(self) -> float:
@@ -58,7 +58,7 @@ class Loop:
         return max(by_steps, self.state.seconds / 60 / (self.options.minutes or math.inf))
 
     def run(self, report: Report) -> None:
-        """Train to the end of the budget. Ctrl-C and SIGTERM stop after a checkpoint."""
+        """Train to the end of the budget. Ctrl-C and its like stop after a checkpoint."""
         began = time.monotonic() - self.state.seconds
         saved = logged = -math.inf if self.state.step == 0 else self.state.seconds
         with _stop_requests() as stop, closing(self._batches()) as batches:
@@ -144,7 +144,8 @@ class Loop:
 def _stop_requests() -> Iterator[threading.Event]:
     """A step that was cut off halfway could not be saved, so signals only ask."""
     stop, main = threading.Event(), threading.current_thread() is threading.main_thread()
-    kinds = (signal.SIGINT, signal.SIGTERM) if main else ()
+    kinds = [signal.SIGINT, *STOP_SIGNALS] if main else []
+    kinds = [kind for kind in kinds if signal.getsignal(kind) != signal.SIG_IGN]
     before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in kinds}
     try:
         yield stop

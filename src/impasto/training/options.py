@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
-from impasto.errors import ImpastoError, check_choice, check_ranges
-from impasto.networks.config import PRESETS, SIZE_MULTIPLE, Norm
+from impasto.errors import ImpastoError, check_ranges
+from impasto.networks.config import SIZE_MULTIPLE, Norm
 from impasto.networks.options import DEFAULT_VGG, NetworkOptions
 
 RecipeName = Literal["fast", "paper"]
@@ -54,12 +54,9 @@ class TrainOptions(NetworkOptions):
     """The time between checkpoints, each of which comes with a sheet of samples."""
 
     def __post_init__(self) -> None:
-        check_choice("recipe", self.recipe, get_args(RecipeName))
-        check_choice("norm", self.norm, get_args(Norm))
-        if self.preset is not None:
-            check_choice("preset", self.preset, PRESETS)
-            if self.base is not None:
-                raise ImpastoError("give base or preset, not both: each says how to begin")
+        super().__post_init__()
+        if self.preset is not None and self.base is not None:
+            raise ImpastoError("give base or preset, not both: each says how to begin")
         check_ranges(self, RANGES)
         if self.crop and self.crop % SIZE_MULTIPLE:
             raise ImpastoError(f"crop must be a multiple of {SIZE_MULTIPLE}, not {self.crop}")

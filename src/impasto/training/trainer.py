@@ -1,6 +1,5 @@
 """`train`: from folders of pictures to a model file."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import torch
 
 from impasto.datasets.folders import Place, Places
-from impasto.errors import ImpastoError
+from impasto.errors import NOTICES, ImpastoError
 from impasto.media.files import refuse_existing, refuse_input
 from impasto.modelfile import BUNDLED
 from impasto.networks.heap import reusing_large_blocks
@@ -23,7 +22,6 @@ from impasto.training.loop import Loop
 from impasto.training.options import TrainOptions
 from impasto.training.ranks import joined
 
-LOG = logging.getLogger("impasto")
 IDENTITY = ("recipe", "preset", "transformation", "norm", "vgg", "seed")
 """The options that a resumed run cannot change. Budget, device, crop and batch it can."""
 
@@ -35,7 +33,7 @@ def train(
     photos: Places = (),
     force: bool = False,
     report: Report = ignore,
-    notify: Notify = LOG.warning,
+    notify: Notify = NOTICES.warning,
     **options: Any,
 ) -> Path:
     """Train, or carry on with the run in the folder beside `output`, and give the model's path.

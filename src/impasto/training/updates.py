@@ -31,10 +31,10 @@ class _Trained(nn.Module):
 class Update:
     """Makes one move on a batch of bytes that is on the device, and gives its losses."""
 
-    def __init__(self, recipe: Recipe, name: str, ranks: Ranks, plain: bool = False) -> None:
+    def __init__(self, recipe: Recipe, name: str, ranks: Ranks, precision: str = "auto") -> None:
         self.recipe, self.device, move = recipe, ranks.device, recipe.moves[name]
         self.optimiser = recipe.optimisers[move.optimiser]
-        self.half = not plain and quick_dtype(self.device) == torch.bfloat16
+        self.half = quick_dtype(self.device, precision) == torch.bfloat16
         self.module: nn.Module = _Trained(move).requires_grad_()
         if ranks.count > 1:
             self.module = DistributedDataParallel(self.module, broadcast_buffers=False)
@@ -81,10 +81,10 @@ class GraphedUpdate:
 
 
 def updates_for(
-    recipe: Recipe, ranks: Ranks, compiled: bool
+    recipe: Recipe, ranks: Ranks, compiled: bool, precision: str = "auto"
 ) -> dict[str, Callable[[Batch], Losses]]:
     compiled = compiled and ranks.device.type == "cuda"
     recipe.use_backend(CompiledBackend if compiled and find_spec("triton") else TrainingBackend)
-    updates = {name: Update(recipe, name, ranks) for name in recipe.moves}
+    updates = {name: Update(recipe, name, ranks, precision) for name in recipe.moves}
     graphed = compiled and ranks.count == 1
     return {name: GraphedUpdate(update) if graphed else update for name, update in updates.items()}

@@ -1,7 +1,7 @@
 """What every source of frames gives, be it a file, an animation, a pipe or a camera."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -74,7 +74,22 @@ class Clip:
     pixel_aspect: Fraction = Fraction(1)
     plays: int = 0
     """How often an animation is shown; 0 is for ever."""
-    tracks: list[Any] = field(default_factory=list)
-    """PyAV's streams of sound and subtitles."""
+    tags: dict[str, str] = field(default_factory=dict)
+    chapters: list[Any] = field(default_factory=list)
+    video: Any = None
+    """PyAV's stream, as `sounds` and `subtitles` are."""
+    sounds: list[Any] = field(default_factory=list)
     packets: deque[Any] = field(default_factory=deque)
-    """Their packets, which gather here as frames are read, on the frames' clock."""
+    """Those of `sounds`, which gather here as frames are read, on the frames' clock."""
+    may_copy_sound: bool = False
+    subtitles: list[Any] = field(default_factory=list)
+    read_subtitles: Callable[[], dict[int, Any]] = dict
+    """Gives the cues of the tracks that can be kept, which takes a pass through the file."""
+
+    @property
+    def shown_size(self) -> Size:
+        """In square pixels. The side that a player stretches grows, so that nothing is lost."""
+        width, height = self.size
+        if self.pixel_aspect >= 1:
+            return min(round(width * self.pixel_aspect), MAX_FRAME_SIDE), height
+        return width, min(round(height / self.pixel_aspect), MAX_FRAME_SIDE)

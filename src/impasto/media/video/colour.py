@@ -9,7 +9,7 @@ from torch import Tensor
 from impasto.media.tensors import to_bytes
 
 # ITU-T H.273's numbers, which FFmpeg shares.
-BT709, UNSPECIFIED, BT601, PQ, HLG = 1, 2, 6, 16, 18
+BT709, BT601 = 1, 6
 MATRICES = {
     1: ("bt709", 0.2126, 0.0722),
     4: ("fcc", 0.30, 0.11),

@@ -1,8 +1,9 @@
-"""Reading a clip with PyAV: upright, in standard dynamic range, with its own timestamps."""
+"""Reading a clip with PyAV: upright, in standard colours, with its own timestamps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,72 +13,97 @@ import numpy as np
 
 from impasto.errors import ImpastoError
 from impasto.media.picture import Size
-from impasto.media.video import hdr
+from impasto.media.pixels import without_hidden
 from impasto.media.video.clip import Clip, Excerpt, Frame
-from impasto.media.video.colour import BT601, BT709, HLG, MATRICES, PQ, Colour
+from impasto.media.video.clock import Clock, shifted
+from impasto.media.video.conversion import conversion_steps, has_alpha, result_colour, turns_of
 from impasto.media.video.filters import Filters
+from impasto.media.video.subtitles import Subtitles, read_subtitles
+from impasto.media.video.tags import chapters_in, clip_tags
 
-DEMUXERS = "mov,matroska,avi,flv,mpeg,mpegts,asf,nut,ogg,yuv4mpegpipe"
+DEMUXERS = "mov,matroska,avi,flv,mpeg,mpegts,mpegvideo,asf,nut,ogg,mxf,dv,yuv4mpegpipe"
 """No playlists: whatever its name, such a file would make FFmpeg open other files and hosts."""
-FULL_RANGE = 2
+BROADCAST_FORMATS = {"mpegts", "mpeg", "mpegvideo"}
+"""They have no index, and their timestamps may jump."""
+STEADY_FORMATS = {"mov", "matroska"}
+"""A track of sound in these keeps one format and has no gaps, so it can be copied."""
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""FFmpeg's own decoders drop WebM's transparency."""
+RUN_UP = 10
+"""Seconds before an excerpt in which a key frame is sure to come."""
+SOUND_LAG = 2
+"""Seconds by which sound may be stored later than the frames that it goes with."""
 
 
 @contextmanager
 def decoded(source: Path | BinaryIO, excerpt: Excerpt, planar: bool) -> Iterator[Clip]:
-    """With `planar`, frames of even size stay in I420."""
+    """With `planar`, opaque frames of even size stay in I420."""
+    with _opened(source) as container:
+        clip = _Decoder(container, excerpt, planar, seekable=isinstance(source, Path)).clip
+        if isinstance(source, Path) and container.streams.subtitles:
+            clip.read_subtitles = partial(_subtitles_of, source, excerpt)
+        yield clip
+
+
+def _opened(source: Path | BinaryIO) -> Any:
     try:
-        container = av.open(
-            source,
-            "r",
-            container_options={"format_whitelist": DEMUXERS},
-        )
+        return av.open(source, "r", container_options={"format_whitelist": DEMUXERS})
     except av.FFmpegError as error:
-        if isinstance(error, OSError):
+        if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
             raise
         raise ImpastoError("not a clip that Impasto can read, or a truncated one") from error
-    with container:
-        yield _Decoder(container, excerpt, planar, seekable=isinstance(source, Path)).clip
+
+
+def _subtitles_of(source: Path, excerpt: Excerpt) -> dict[int, Subtitles]:
+    with _opened(source) as container:
+        return read_subtitles(container, excerpt)
 
 
 class _Decoder:
     def __init__(self, container: Any, excerpt: Excerpt, planar: bool, seekable: bool) -> None:
-        self.container, self.excerpt = container, excerpt
+        self.container = container
+        self.excerpt = excerpt
         self.stream = stream = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             raise ImpastoError("this file has no video that Impasto can decode")
+        self.codec = _decoder_of(stream)
         # Frame threads would hold frames back, which a live source cannot afford.
-        stream.codec_context.thread_type = "AUTO" if seekable else "SLICE"
+        self.codec.thread_type = "AUTO" if seekable else "SLICE"
+        format_name = container.format.name.partition(",")[0]
+        self.is_broadcast = format_name in BROADCAST_FORMATS
         self.origin = Fraction(container.start_time or 0, av.time_base)
         self.length = container.duration / av.time_base if container.duration and seekable else None
-        rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
-        tracks = [*container.streams.audio, *container.streams.subtitles]
         self.clip = clip = Clip(
-            iter(()), (0, 0), Fraction(stream.time_base), rate, live=not seekable
+            frames=iter(()),
+            size=(0, 0),
+            time_base=Fraction(stream.time_base),
+            rate=Fraction(stream.guessed_rate or stream.average_rate or 25),
+            seconds=excerpt.seconds(self.length),
+            live=not seekable,
+            tags=clip_tags(container, stream, excerpt),
+            chapters=chapters_in(container, excerpt),
+            video=stream,
+            sounds=[track for track in container.streams.audio if track.codec_context],
+            may_copy_sound=format_name in STEADY_FORMATS,
+            subtitles=list(container.streams.subtitles),
         )
-        clip.tracks = [track for track in tracks if track.codec_context is not None]
-        clip.seconds = excerpt.seconds(self.length)
-        if excerpt.start and seekable:
-            self._seek(self.origin + excerpt.begin)
+        if excerpt.start and seekable and not self.is_broadcast:
+            container.seek(int((self.origin + excerpt.begin) / stream.time_base), stream=stream)
 
         frames = self._decode()
         first = next(frames, None)
         if first is None:
             raise ImpastoError(f"it has no frames from {excerpt.start:g} s on")
-        turns = _turns(first)
+        turns = turns_of(first)
         sideways = any(step.startswith("transpose") for step in turns)
         upright = (first.height, first.width) if sideways else (first.width, first.height)
         clip.size = excerpt.size(upright)
         clip.pixel_aspect = Fraction(stream.sample_aspect_ratio or 1) ** (-1 if sideways else 1)
-        clip.colour = Colour() if _is_hdr(first) or first.format.is_rgb else _colour(first)
-        clip.planar = planar and not (clip.size[0] % 2 or clip.size[1] % 2)
+        clip.colour = result_colour(first)
+        clip.transparent = has_alpha(first)
+        clip.planar = planar and not (clip.transparent or clip.size[0] % 2 or clip.size[1] % 2)
         stored = (clip.size[1], clip.size[0]) if sideways else clip.size
         clip.frames = self._convert(chain([first], frames), stored, turns)
-
-    def _seek(self, time: Fraction) -> None:
-        # In a transport stream a seek lands on any frame, so leave room for a key frame to come.
-        early = 10 if self.container.format.name in ("mpegts", "mpeg") else 0
-        if time - early > self.origin:
-            self.container.seek(int((time - early) / self.stream.time_base), stream=self.stream)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """The excerpt's frames, with times that start near 0 and always rise."""
@@ -85,18 +111,23 @@ class _Decoder:
         shift = round((self.origin + excerpt.begin) / clip.time_base)
         usual = max(round(1 / (clip.rate * clip.time_base)), 1)
         latest, reached, last, finished = Fraction(0), Fraction(0), None, False
+        # Without an index, the way to an excerpt is to read past what comes before it.
+        skipping = self.is_broadcast and excerpt.start > RUN_UP
         try:
-            for packet in self.container.demux():
+            for packet in Clock(self.stream, self.is_broadcast).retimed(self.container.demux()):
                 time = (
                     reached if packet.pts is None else packet.pts * packet.time_base - self.origin
                 )
                 reached = max(reached, time + (packet.duration or 0) * packet.time_base)
-                if packet.stream in clip.tracks:
+                if packet.stream in clip.sounds:
                     self._keep(packet, time)
                 elif packet.stream is self.stream and not finished:
-                    for frame in packet.decode():
+                    if packet.is_keyframe and time >= excerpt.start - RUN_UP:
+                        skipping = False
+                    for frame in () if skipping else self.codec.decode(packet):
                         stamp = frame.best_effort_timestamp
-                        frame.duration, frame.time_base = frame.duration or usual, clip.time_base
+                        frame.duration = frame.duration if frame.duration > 0 else usual
+                        frame.time_base = clip.time_base
                         if last is not None and (stamp is None or stamp <= last):
                             stamp = last + frame.duration
                         last = stamp = stamp or 0
@@ -107,74 +138,58 @@ class _Decoder:
                                 raise ImpastoError(f"damaged at {float(latest):.1f} s")
                             frame.pts = stamp - shift
                             yield frame
-                # Sound may be stored a little later than the frames that it goes with.
-                if finished and (not clip.tracks or excerpt.is_over(time - 2)):
+                if finished and (not clip.sounds or excerpt.is_over(time - SOUND_LAG)):
                     return
+        except MemoryError:
+            raise
         except av.FFmpegError as error:
             raise ImpastoError(f"damaged at {float(latest):.1f} s ({error.strerror})") from error
+        if last is not None and not finished:
+            self._check_length(reached)
+
+    def _check_length(self, reached: Fraction) -> None:
+        """A broadcast states no length: FFmpeg only guesses one from its last timestamps."""
         # Matroska counts its length from 0, and the other containers from their first frame.
-        slack = max(0.25, 2 / float(clip.rate)) + max(float(self.origin), 0)
-        if self.length and last is not None and not finished and reached < self.length - slack:
+        slack = max(0.25, 2 / float(self.clip.rate)) + max(float(self.origin), 0)
+        if self.length and not self.is_broadcast and reached < self.length - slack:
             raise ImpastoError(f"truncated: it ends at {float(reached):.1f} of {self.length:.1f} s")
 
     def _keep(self, packet: Any, time: Fraction) -> None:
         excerpt = self.excerpt
-        if packet.pts is None or excerpt.is_over(time) or (excerpt.start and time < excerpt.begin):
-            return
-        shift = round((self.origin + excerpt.begin) / packet.time_base)
-        packet.dts = (packet.pts if packet.dts is None else packet.dts) - shift
-        packet.pts -= shift
-        self.clip.packets.append(packet)
+        if (
+            packet.size
+            and not excerpt.is_over(time)
+            and (time >= excerpt.begin or not excerpt.start)
+        ):
+            self.clip.packets.append(shifted(packet, -self.origin - excerpt.begin))
 
     def _convert(
         self, frames: Iterator[av.VideoFrame], size: Size, turns: list[str]
     ) -> Iterator[Frame]:
-        filters, clip = None, self.clip
+        filters = None
         for frame in chain(frames, [None]):
             ready: list[av.VideoFrame] = []
             if filters and (frame is None or not filters.fits(frame)):
                 ready, filters = list(filters(None)), None
             if frame is not None:
-                filters = filters or Filters(frame, [*self._steps(frame, size), *turns])
+                filters = filters or Filters(
+                    frame, [*conversion_steps(frame, size, self.clip), *turns]
+                )
                 ready += filters(frame)
-            for done in ready:
-                assert done.pts is not None and done.time_base is not None
-                base = Fraction(done.time_base.numerator, done.time_base.denominator)
-                pixels = np.ascontiguousarray(done.to_ndarray())
-                yield Frame(pixels, done.pts * base, done.duration * base or 1 / clip.rate)
+            yield from map(self._as_frame, ready)
 
-    def _steps(self, frame: av.VideoFrame, size: Size) -> list[str]:
-        options = [f"{size[0]}:{size[1]}:flags=bicubic+accurate_rnd+full_chroma_int"]
-        if not frame.format.is_rgb:
-            options.append(_colour(frame).scale_options("in"))
-        steps = ["bwdif=mode=send_frame"] if frame.interlaced_frame else []
-        if _is_hdr(frame):
-            table = hdr.table(frame.color_trc).as_posix()
-            steps += ["scale=" + ":".join(options), "format=gbrp10le", f"lut3d=file='{table}'"]
-            options = ["flags=bicubic"]
-        if self.clip.planar:
-            options.append(self.clip.colour.scale_options("out"))
-        layout = "yuv420p" if self.clip.planar else "rgb24"
-        return [*steps, "scale=" + ":".join(options), f"format={layout}"]
+    def _as_frame(self, converted: av.VideoFrame) -> Frame:
+        assert converted.pts is not None and converted.time_base is not None
+        base = Fraction(converted.time_base.numerator, converted.time_base.denominator)
+        pixels, alpha = converted.to_ndarray(), None
+        if self.clip.transparent:
+            alpha = pixels[..., 3].copy()
+            pixels = without_hidden(pixels[..., :3].copy(), alpha)
+        duration = converted.duration * base or 1 / self.clip.rate
+        return Frame(np.ascontiguousarray(pixels), converted.pts * base, duration, alpha)
 
 
-def _is_hdr(frame: av.VideoFrame) -> bool:
-    return frame.color_trc in (PQ, HLG)
-
-
-def _colour(frame: av.VideoFrame) -> Colour:
-    """A clip that names no matrix is read as players read it: by its size."""
-    guess = BT709 if frame.width >= 1280 or frame.height > 576 else BT601
-    matrix = frame.colorspace if frame.colorspace in MATRICES else guess
-    return Colour(matrix, frame.color_range == FULL_RANGE, frame.color_trc, frame.color_primaries)
-
-
-def _turns(frame: av.VideoFrame) -> list[str]:
-    """The filters that do what the display matrix asks of a player, mirroring too."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return []
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    sideways = abs(b) > abs(a)
-    across, down = (c, b) if sideways else (a, d)
-    return ["transpose=cclock_flip"] * sideways + ["hflip"] * (across < 0) + ["vflip"] * (down < 0)
+def _decoder_of(stream: Any) -> Any:
+    transparent = any(key.lower() == "alpha_mode" for key in stream.metadata)
+    name = ALPHA_DECODERS.get(stream.codec_context.name) if transparent else None
+    return av.CodecContext.create(name, "r") if name else stream.codec_context

@@ -15,6 +15,10 @@ class Encoder:
     pixel_format: str
     options: dict[str, str]
 
+    @property
+    def has_alpha(self) -> bool:
+        return self.pixel_format.startswith(("yuva", "rgba", "bgra", "pal8"))
+
 
 _HARDWARE = (
     Encoder("h264_nvenc", "yuv420p", {"preset": "p3", "rc": "vbr", "cq": "22"}),
@@ -26,16 +30,18 @@ _HARDWARE = (
 )
 
 
-def choose_encoder(container: str, size: Size, live: bool) -> Encoder:
+def choose_encoder(container: str, size: Size, live: bool, transparent: bool) -> Encoder:
     if container == "gif":
         return Encoder("gif", "pal8", {})
     if container == "apng":
         return Encoder("apng", "rgba", {"compression_level": "1"})
     if container == "webp":
         return Encoder("libwebp_anim", "bgra", {"quality": "85", "compression_level": "2"})
-    if container == "webm":
+    if container == "mov" and transparent:
+        return Encoder("prores_ks", "yuva444p10le", {"profile": "4444", "qscale": "4"})
+    if container == "webm" or (container == "matroska" and transparent):
         settings = {"crf": "26", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
-        return Encoder("libvpx-vp9", "yuv420p", settings)
+        return Encoder("libvpx-vp9", "yuva420p" if transparent else "yuv420p", settings)
     # H.264 has no odd sizes with halved chroma.
     even = not (size[0] % 2 or size[1] % 2)
     if even and not live and (hardware := _hardware(size)):

@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 import av
 from av.filter import Graph
 
+Step = str | tuple[str, dict[str, str]]
+"""A filter as "name=arguments", or as its name with options, which then need no quoting."""
+
 
 class Filters:
-    """Filters, each "name=arguments", for frames like `first`.
+    """Filters for frames like `first`.
 
     "palette" stands for the fork that gives each frame a palette of its own.
     """
 
-    def __init__(self, first: av.VideoFrame, steps: Sequence[str]) -> None:
+    def __init__(self, first: av.VideoFrame, steps: Sequence[Step]) -> None:
         self.graph, self.layout = Graph(), _layout(first)
         last = self.graph.add(
             "buffer",
@@ -34,6 +37,9 @@ class Filters:
                 fork.link_to(node, 0, 0)
                 fork.link_to(palette, 1, 0)
                 palette.link_to(node, 0, 1)
+            elif isinstance(step, tuple):
+                node = self.graph.add(step[0], **step[1])
+                last.link_to(node)
             else:
                 name, _, arguments = step.partition("=")
                 node = self.graph.add(name, arguments or None)
@@ -55,4 +61,5 @@ class Filters:
 
 
 def _layout(frame: av.VideoFrame) -> tuple[object, ...]:
-    return frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range
+    colour = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
+    return frame.width, frame.height, frame.format.name, *colour

@@ -8,16 +8,18 @@ from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
-import cv2
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageSequence
 
 from impasto.errors import ImpastoError, naming
+from impasto.media.exif import upright
 from impasto.media.formats import PICTURE_SUFFIXES
-from impasto.media.images import decoding, from_pil, opened_image
+from impasto.media.opening import decoding, open_picture, opened_file
 from impasto.media.picture import Size, resize, size_of
+from impasto.media.pixels import from_pil
 from impasto.media.video.clip import Clip, Excerpt, Frame
 from impasto.media.video.decoding import decoded
+from impasto.opencv import cv2
 
 MILLISECOND = Fraction(1, 1000)
 
@@ -26,8 +28,10 @@ MILLISECOND = Fraction(1, 1000)
 def open_clip(path: Path, excerpt: Excerpt, planar: bool = False) -> Iterator[Clip]:
     with naming(path):
         if path.suffix.lower() in PICTURE_SUFFIXES:
-            with opened_image(path) as image:
-                yield _animation(image, excerpt)
+            with opened_file(path) as file:
+                with decoding():
+                    clip = _animation(open_picture(file, path.suffix), excerpt)
+                yield clip
         else:
             with decoded(path, excerpt, planar) as clip:
                 yield clip
@@ -45,7 +49,9 @@ def _animation(image: Image.Image, excerpt: Excerpt) -> Clip:
     # A GIF counts repeats, and without a count plays once. The other formats count plays.
     loop = image.info.get("loop")
     plays = (1 if loop is None else loop and loop + 1) if image.format == "GIF" else loop or 0
-    size = excerpt.size(ImageOps.exif_transpose(image).size)
+    size = excerpt.size(upright(image).size)
+    alpha = from_pil(image).alpha
+    transparent = alpha is not None and bool(alpha.min() < 255)
     count, first = getattr(image, "n_frames", 1), _delay(image)
 
     def frames() -> Iterator[Frame]:
@@ -56,7 +62,7 @@ def _animation(image: Image.Image, excerpt: Excerpt) -> Clip:
                     return
                 still.load()
                 if clock >= excerpt.begin:
-                    picture = from_pil(ImageOps.exif_transpose(still))
+                    picture = from_pil(still)
                     alpha = None if picture.alpha is None else resize(picture.alpha, size)
                     yield Frame(
                         resize(picture.rgb, size), clock - excerpt.begin, _delay(still), alpha
@@ -64,7 +70,9 @@ def _animation(image: Image.Image, excerpt: Excerpt) -> Clip:
                 clock += _delay(still)
 
     seconds = excerpt.seconds(float(count * first))
-    return Clip(frames(), size, MILLISECOND, 1 / first, seconds, transparent=True, plays=plays)
+    return Clip(
+        frames(), size, MILLISECOND, 1 / first, seconds, transparent=transparent, plays=plays
+    )
 
 
 def _delay(image: Image.Image) -> Fraction:

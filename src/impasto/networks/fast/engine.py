@@ -11,7 +11,6 @@ from impasto.media.tensors import to_bytes
 from impasto.networks.fast.folded import Folded
 from impasto.networks.fast.tiled import TiledBackend
 from impasto.networks.generator import Generator
-from impasto.networks.heap import reuse_freed_memory
 from impasto.progress import Report, ignore
 
 WIDE = 4096
@@ -50,7 +49,6 @@ class FastGenerator:
     """Gives `Generator`'s result on that generator's device. Safe to share among threads."""
 
     def __init__(self, generator: Generator, dtype: torch.dtype = torch.float32) -> None:
-        reuse_freed_memory()
         self.config = generator.config
         self.upright, self.turned = (Folded(generator, dtype, turned) for turned in (False, True))
         self.device = self.upright.device

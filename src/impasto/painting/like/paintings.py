@@ -17,7 +17,13 @@ Paintings = ImageSource | Sequence[ImageSource | tuple[ImageSource, float]] | Ma
 class Painting(NamedTuple):
     rgb: np.ndarray
     share: float
-    name: str
+    source: ImageSource
+
+    @property
+    def name(self) -> str:
+        return (
+            slug(Path(self.source).stem) if isinstance(self.source, str | PathLike) else "picture"
+        )
 
 
 def read_paintings(like: Paintings) -> list[Painting]:
@@ -27,10 +33,6 @@ def read_paintings(like: Paintings) -> list[Painting]:
         like = [like]
     pairs = [item if isinstance(item, tuple) else (item, 1.0) for item in like]
     return [
-        Painting(
-            read_picture(source).rgb,
-            share,
-            slug(Path(source).stem) if isinstance(source, str | PathLike) else "picture",
-        )
+        Painting(read_picture(source).rgb, share, source)
         for (source, _), share in zip(pairs, shares([pair[1] for pair in pairs]), strict=True)
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, cause_of, naming
 from impasto.media.files import unused_name, written_atomically
 from impasto.media.formats import ANIMATION_CONTAINERS, clip_container
 from impasto.media.tensors import to_tensor
@@ -17,6 +17,7 @@ from impasto.media.video.clip import Clip, Excerpt, Frame
 from impasto.media.video.colour import PlanarCodec
 from impasto.media.video.encoding import ClipWriter
 from impasto.media.video.sources import open_clip
+from impasto.networks.devices import exclusive
 from impasto.overlap import ahead, behind, mapped
 from impasto.painting.video.frames import FramePainter
 from impasto.painting.video.motion import Motion, glimpse, motion_between
@@ -39,25 +40,25 @@ def paint_clip_file(
 def record(
     painter: FramePainter, clip: Clip, target: Path, force: bool, report: Report, source: Path | str
 ) -> None:
-    """Paint into a file. If Ctrl-C or damage stops it, what is done is kept under another name."""
+    """Paint into a file. Whatever stops it, what is done is kept under another name."""
     with written_atomically(target, force=force) as draft:
         writer = ClipWriter(draft, clip_container(target), clip)
         try:
             paint_clip(painter, clip, writer.write, report, source)
             if not writer.count:
                 raise ImpastoError("it has no frames in that stretch", source)
-        except (KeyboardInterrupt, ImpastoError) as stop:
+        except OSError:
+            # The source's own are `ImpastoError`s by now, so it is the draft that failed.
+            writer.abandon()
+            raise
+        except (KeyboardInterrupt, Exception) as stop:
             writer.close(whole=False)
             if not writer.count:
                 raise
-            kept = draft.replace(unused_name(target.with_suffix(".partial" + target.suffix)))
-            note = f"the finished part is in {kept}"
-            if isinstance(stop, ImpastoError):
-                raise ImpastoError(f"{stop.cause}; {note}", stop.file) from stop
-            raise KeyboardInterrupt(note) from None
-        except BaseException:
-            writer.abandon()
-            raise
+            note = f"the finished part is in {draft.replace(unused_name(target, 'partial'))}"
+            if isinstance(stop, KeyboardInterrupt):
+                raise KeyboardInterrupt(note) from None
+            raise ImpastoError(f"{cause_of(stop)}; {note}", source) from stop
         writer.close(whole=True)
 
 
@@ -81,11 +82,11 @@ def paint_clip(
             moving = stages.enter_context(closing(mapped(_with_motion, decoded, threads)))
             show = stages.enter_context(behind(show, DEPTH))
         for count, (frame, motion) in enumerate(moving, 1):
-            with naming(source):
+            with naming(source), exclusive(device):
                 pixels = to_tensor(frame.pixels, device)
                 pixels = painter(codec.to_rgb(pixels) if codec else pixels, motion)
-                pixels = codec.to_planes(pixels) if codec else pixels
-            show(replace(frame, pixels=pixels.cpu().numpy()))
+                pixels = (codec.to_planes(pixels) if codec else pixels).cpu()
+            show(replace(frame, pixels=pixels.numpy()))
             done = float(frame.time + frame.duration) / clip.seconds if clip.seconds else 0
             report(min(done, 1), f"{count / (time.perf_counter() - began):.1f} frames/s")
 

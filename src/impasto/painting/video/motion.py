@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from impasto.media.picture import fit, size_of
+from impasto.opencv import cv2
 
 FLOW_SIDE = 480
 """Flow is found at this longer side, whatever the frames' own."""
 SURE, UNSURE = 4.0, 14.0
 """Grey levels of mismatch, after following the flow, at which trust starts to fall and is gone."""
+CHANCE_SHARE, SURE_SHARE = 0.2, 0.32
+"""The share of a change that flow explains of mere grain, and the share that proves motion."""
 STILL = 0.25
-"""Motion must explain this many more grey levels than standing still does, or it is noise."""
+"""Grey levels of change that say nothing, as compression alone makes them."""
+GRAIN_SIGMA, EVIDENCE_WINDOW = 1.2, 49
 TORN = 1.0
 """Flow that stretches the picture by about this factor would smear the paint."""
 CUT = 0.45
@@ -55,9 +58,7 @@ def motion_between(before: np.ndarray | None, now: np.ndarray) -> Motion | None:
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow = finder.calc(now, before, None)  # type: ignore[call-overload]
     old, new = before.astype(np.float32), now.astype(np.float32)
-    moved, still = cv2.absdiff(follow(old, flow), new), cv2.absdiff(old, new)
-    gain = cv2.blur(still - moved, (49, 49))
-    flow *= np.clip(gain / STILL - 0.5, 0, 1)[..., None]
+    flow *= _evidence_of_motion(old, new, flow)[..., None]
     mismatch = cv2.GaussianBlur(cv2.absdiff(follow(old, flow), new), (0, 0), 1.5)
     trust = np.clip((UNSURE - mismatch) / (UNSURE - SURE), 0, 1) * within_frame(flow)
     if trust.mean() < CUT:
@@ -65,6 +66,20 @@ def motion_between(before: np.ndarray | None, now: np.ndarray) -> Motion | None:
     strain = sum(np.abs(cv2.Sobel(flow, -1, *axis, scale=1 / 8)) for axis in ((1, 0), (0, 1)))
     trust *= np.clip(1.25 - cv2.blur(np.sum(strain, 2), (9, 9)) / TORN, 0, 1)
     return Motion(flow / np.array(size_of(now), np.float32), trust)
+
+
+def _evidence_of_motion(old: np.ndarray, new: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """1 where `flow` explains the change between two grey frames, and 0 where it fits their grain.
+
+    Sampling between pixels smooths grain away, which would pass for a gain, so both are smoothed.
+    """
+    old, new = (cv2.GaussianBlur(frame, (0, 0), GRAIN_SIGMA) for frame in (old, new))
+    moved, still = (
+        cv2.blur(cv2.absdiff(frame, new), (EVIDENCE_WINDOW, EVIDENCE_WINDOW))
+        for frame in (follow(old, flow, cv2.INTER_CUBIC), old)
+    )
+    explained = (still - moved) / (still + STILL)
+    return np.clip((explained - CHANCE_SHARE) / (SURE_SHARE - CHANCE_SHARE), 0, 1)
 
 
 class Tracker:

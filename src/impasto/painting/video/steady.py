@@ -4,12 +4,12 @@ A running average of unrelated strokes turns to mush, or with sharpening to a pa
 So only two whole paintings are carried, and the picture fades from the older to the newer.
 """
 
-import cv2
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.tensors import LUMA, extent, resample, to_bytes
+from impasto.opencv import cv2
 from impasto.painting.video.motion import follow
 
 FADE = 9

@@ -1,0 +1,69 @@
+"""The few EXIF tags that Impasto uses. One that is damaged or mistyped is passed over."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PIL import ExifTags, Image
+from PIL.ExifTags import Base as Tag
+
+Credits = Mapping[int, bytes]
+"""Author, copyright and capture date, by their EXIF tags, as the bytes that were stored."""
+
+MAIN_CREDITS = {Tag.Artist: "Author", Tag.Copyright: "Copyright"}
+"""Each with the keyword under which a PNG may have it instead."""
+DATE_CREDITS = (Tag.DateTimeOriginal, Tag.OffsetTimeOriginal)
+MAX_CREDIT_BYTES = 4096
+TRANSPOSES = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Unlike `ImageOps.exif_transpose`, it does not write the other tags back, which can fail."""
+    # Pillow turns a TIFF as it loads it, and then drops the tag.
+    image.load()
+    transpose = TRANSPOSES.get(_tag(image, Tag.Orientation))
+    return image if transpose is None else image.transpose(transpose)
+
+
+def says_adobe_rgb(image: Image.Image) -> bool:
+    """Cameras mark Adobe RGB by this index of the DCF standard, and embed no profile."""
+    return bool(_tag(image, ExifTags.Interop.InteropIndex, ExifTags.IFD.Interop) == "R03")
+
+
+def credits_of(image: Image.Image) -> Credits:
+    credits: dict[int, bytes] = {}
+    for tag in (*MAIN_CREDITS, *DATE_CREDITS):
+        stored = _tag(image, tag) or _tag(image, tag, ExifTags.IFD.Exif)
+        keyed = image.info.get(MAIN_CREDITS.get(tag, ""))
+        if isinstance(stored, str) and stored.strip("\0 "):
+            # Pillow reads the bytes as Latin-1, though they are often UTF-8.
+            credits[tag] = stored.encode("latin-1", "replace")[:MAX_CREDIT_BYTES]
+        elif isinstance(keyed, str):
+            credits[tag] = keyed.encode()[:MAX_CREDIT_BYTES]
+    return credits
+
+
+def exif_of(credits: Credits, flat: bool = False) -> Image.Exif:
+    """With `flat` the date stands in the main directory, as TIFF/EP has it."""
+    exif = Image.Exif()
+    exif.update({tag: text for tag, text in credits.items() if tag in MAIN_CREDITS})
+    if dates := {
+        tag: text.decode("latin-1") for tag, text in credits.items() if tag in DATE_CREDITS
+    }:
+        exif.update(dates if flat else {ExifTags.IFD.Exif: dates})
+    return exif
+
+
+def _tag(image: Image.Image, tag: int, directory: int | None = None) -> Any:
+    try:
+        exif = image.getexif()
+        return (exif if directory is None else exif.get_ifd(directory)).get(tag)
+    except Exception:  # Pillow's parser raises whatever the damage leads it to.
+        return None

@@ -1,0 +1,113 @@
+"""Opening a picture's file with Pillow, with what Pillow leaves out or trips over."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
+
+from impasto.errors import ImpastoError, naming
+from impasto.media.formats import PICTURE_FORMATS, RAW_SUFFIXES, READ_ONLY, WRITABLE, check_size
+from impasto.media.pixels import CODE_POINTS
+
+NEEDS_HEIF = "HEIC needs the heif extra: pip install pillow-heif"
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+
+@contextmanager
+def opened_file(path: Path) -> Iterator[BinaryIO]:
+    with naming(path):
+        if path.suffix.lower() in RAW_SUFFIXES:
+            raise ImpastoError("camera raw files are not read: export it as JPEG or TIFF")
+        with path.open("rb") as file:
+            yield file
+
+
+def open_picture(file: BinaryIO, suffix: str) -> Image.Image:
+    """Only the header is read, so its pixels are to be loaded within `decoding`."""
+    names = [kind.name for kind in PICTURE_FORMATS if kind.name != "HEIF" or has_heif()]
+    with decoding():
+        code_points = None
+        file.seek(0)
+        if file.read(len(PNG_SIGNATURE)) == PNG_SIGNATURE:
+            file, code_points = _scanned_png(file)
+        try:
+            image = Image.open(file, formats=[*names, *READ_ONLY])
+        except UnidentifiedImageError as error:
+            kind = WRITABLE.get(suffix.lower())
+            if kind and kind.name not in names:
+                raise ImpastoError(NEEDS_HEIF) from error
+            raise ImpastoError("not a picture that Impasto can read") from error
+        check_size(*image.size)
+        if (
+            code_points := code_points
+            or (image.format == "AVIF" and _avif_code_points(file))
+            or None
+        ):
+            image.info[CODE_POINTS] = code_points
+        return image
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Report a decoder's many ways to fail on a damaged file as one. Only decode in the block."""
+    try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise ImpastoError(
+            "larger than this program's PIL.Image.MAX_IMAGE_PIXELS allows"
+        ) from error
+    except (ImpastoError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise ImpastoError(f"damaged or truncated picture ({str(error).strip()})") from error
+
+
+@cache
+def has_heif() -> bool:
+    try:
+        import pillow_heif
+    except ImportError:
+        return False
+    pillow_heif.register_heif_opener()
+    return True
+
+
+def _scanned_png(file: BinaryIO) -> tuple[BinaryIO, tuple[int, int] | None]:
+    """The file without any text that is past Pillow's limits, and its cICP's code points."""
+    stream, code_points, too_long = PngImagePlugin.PngStream(file), None, []
+    while len(header := file.read(8)) == 8 and header[4:] != b"IEND":
+        length, kind, start = int.from_bytes(header[:4]), header[4:], file.tell()
+        if kind == b"cICP":
+            primaries, transfer = file.read(2)
+            code_points = primaries, transfer
+        elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+            try:
+                stream.call(kind, start, length)
+            except ValueError:
+                too_long.append(slice(start - 8, start + length + 4))
+        file.seek(start + length + 4)
+    if not too_long:
+        return file, code_points
+    file.seek(0)
+    data = bytearray(file.read())
+    for chunk in reversed(too_long):
+        del data[chunk]
+    return io.BytesIO(data), code_points
+
+
+def _avif_code_points(file: BinaryIO) -> tuple[int, int] | None:
+    import av
+
+    file.seek(0)
+    try:
+        with av.open(file, "r", format="mov") as container:
+            context = container.streams.video[0].codec_context
+            return context.color_primaries, context.color_trc
+    except (av.FFmpegError, IndexError):
+        return None

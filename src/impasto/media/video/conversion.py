@@ -1,0 +1,76 @@
+"""The filters that make a decoded frame upright, of the wanted size, and in standard colours."""
+
+import av
+import numpy as np
+
+from impasto.errors import ImpastoError
+from impasto.media.colourspace import ColourSpace
+from impasto.media.picture import Size
+from impasto.media.video.clip import Clip
+from impasto.media.video.colour import BT601, BT709, MATRICES, Colour
+from impasto.media.video.filters import Step
+from impasto.media.video.lut import cube_file
+
+FULL_RANGE = 2
+RGB, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CONSTANT = 0, 2, 3, 8, 9, 10
+"""Matrices, by ITU-T H.273's numbers."""
+
+
+def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[Step]:
+    """From a frame as it is stored to `Frame`'s layout at `size`, not yet turned."""
+    steps: list[Step] = ["bwdif=mode=send_frame"] if frame.interlaced_frame else []
+    options = [f"{size[0]}:{size[1]}:flags=bicubic+accurate_rnd+full_chroma_int"]
+    stored = stored_colour(frame)
+    if not frame.format.is_rgb:
+        if frame.colorspace == YCGCO:
+            # The scaler does not know this matrix. Only the matrix changes here.
+            levels = "pc" if stored.full_range else "tv"
+            steps.append(f"colorspace=iall=bt709:ispace=ycgco:all=bt709:fast=1:range={levels}")
+        elif frame.colorspace not in MATRICES:
+            steps.append(f"setparams=colorspace={stored.matrix}")
+        options.append(stored.scale_options("in"))
+    if (space := colour_space(frame)) != ColourSpace():
+        deep = "gbrap10le" if clip.transparent else "gbrp10le"
+        table = "lut3d", {"file": str(cube_file(space))}
+        steps += ["scale=" + ":".join(options), f"format={deep}", table]
+        options = ["flags=bicubic"]
+    if clip.planar:
+        options.append(clip.colour.scale_options("out"))
+    layout = "yuv420p" if clip.planar else "rgba" if clip.transparent else "rgb24"
+    return [*steps, "scale=" + ":".join(options), f"format={layout}"]
+
+
+def colour_space(frame: av.VideoFrame) -> ColourSpace:
+    return ColourSpace.from_codes(frame.color_primaries, frame.color_trc)
+
+
+def result_colour(frame: av.VideoFrame) -> Colour:
+    """The source's own, unless that is converted."""
+    converted = frame.format.is_rgb or colour_space(frame) != ColourSpace()
+    return Colour() if converted else stored_colour(frame)
+
+
+def stored_colour(frame: av.VideoFrame) -> Colour:
+    """A clip that names no matrix is read as players read it: by its size."""
+    guess = BT709 if frame.width >= 1280 or frame.height > 576 else BT601
+    stand_ins = {RGB: guess, UNSPECIFIED: guess, RESERVED: guess}
+    stand_ins |= {YCGCO: BT709, BT2020_CONSTANT: BT2020}
+    matrix = stand_ins.get(frame.colorspace, frame.colorspace)
+    if matrix not in MATRICES:
+        raise ImpastoError(f"its colour matrix (number {matrix} of H.273) cannot be converted")
+    return Colour(matrix, frame.color_range == FULL_RANGE, frame.color_trc, frame.color_primaries)
+
+
+def has_alpha(frame: av.VideoFrame) -> bool:
+    return any(component.is_alpha for component in frame.format.components)
+
+
+def turns_of(frame: av.VideoFrame) -> list[str]:
+    """The filters that do what the display matrix asks of a player, mirroring too."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return []
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    sideways = abs(b) > abs(a)
+    across, down = (c, b) if sideways else (a, d)
+    return ["transpose=cclock_flip"] * sideways + ["hflip"] * (across < 0) + ["vflip"] * (down < 0)

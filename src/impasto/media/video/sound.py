@@ -1,0 +1,121 @@
+"""A clip's sound in its result: copied where every usual player takes it, and else encoded anew."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+import numpy as np
+
+from impasto.errors import NOTICES
+
+_PCM = {"pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_s16be", "pcm_s24be"}
+PLAYABLE = {
+    "mp4": {"aac", "mp3"},
+    "mov": {"aac", "alac", *_PCM},
+    "webm": {"opus", "vorbis"},
+    "matroska": {"aac", "mp3", "opus", "vorbis", "flac", "alac", "ac3", "eac3", "dts", *_PCM},
+}
+"""FFmpeg can store many more in each, which then play as silence."""
+MIN_MP3_RATE = 16_000
+"""MP4 has no place for the rates below."""
+RATE = 48_000
+BITS_PER_CHANNEL = 80_000
+MAX_DRIFT = RATE // 100
+"""Samples by which sound may stray from its timestamps before it is padded or cut."""
+MAX_SILENCE = 600 * RATE
+"""A longer gap is left as a gap."""
+
+
+def sound_track(output: Any, source: Any, may_copy: bool) -> "CopiedSound | EncodedSound":
+    """Add a stream to `output` for the audio stream `source`."""
+    context = source.codec_context
+    name = context.codec.canonical_name
+    too_low = name == "mp3" and context.sample_rate < MIN_MP3_RATE
+    copies = may_copy and name in PLAYABLE[output.format.name] and not too_low
+    return CopiedSound(output, source) if copies else EncodedSound(output, source)
+
+
+class CopiedSound:
+    def __init__(self, output: Any, source: Any) -> None:
+        self.output = output
+        self.stream = output.add_stream_from_template(source)
+        self.last: int | None = None
+
+    def write(self, packet: Any) -> None:
+        """A packet that would play over the one before is dropped."""
+        if packet.pts is not None and (self.last is None or packet.pts > self.last):
+            self.last = packet.dts = packet.pts
+            packet.stream = self.stream
+            self.output.mux(packet)
+
+    def close(self) -> None:
+        """Nothing is held back."""
+
+
+class EncodedSound:
+    """Gaps become silence and overlaps are cut, as players count samples and not timestamps."""
+
+    def __init__(self, output: Any, source: Any) -> None:
+        self.output = output
+        self.decoder = source.codec_context
+        self.channels = {1: 1, 6: 6, 8: 8}.get(self.decoder.layout.nb_channels, 2)
+        self.layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[self.channels]
+        self.stream = output.add_stream(
+            "libopus" if output.format.name == "webm" else "aac",
+            RATE,
+            layout=self.layout,
+            bit_rate=BITS_PER_CHANNEL * min(self.channels, 6),
+        )
+        self.resampler: Any = None
+        self.source_format: tuple[object, ...] = ()
+        self.written = 0
+        """Samples so far."""
+        self.damaged = 0
+
+    def write(self, packet: Any) -> None:
+        """None drains the decoder."""
+        try:
+            sounds = self.decoder.decode(packet)
+        except av.FFmpegError:
+            self.damaged += 1
+            return
+        for index, sound in enumerate(sounds):
+            timed = not index and packet is not None and packet.pts is not None
+            due = round(packet.pts * packet.time_base * RATE) if timed else self.written
+            samples = self._resampled(sound)
+            if due < self.written - MAX_DRIFT or due < 0:
+                samples = samples[:, self.written - due :]
+            elif due > self.written + MAX_DRIFT or not self.written:
+                self._pad_to(due)
+            self._encode(samples)
+
+    def close(self) -> None:
+        self.write(None)
+        self.output.mux(self.stream.encode(None))
+        if self.damaged:
+            NOTICES.warning("%d damaged pieces of sound became silence", self.damaged)
+
+    def _resampled(self, sound: av.AudioFrame) -> np.ndarray:
+        """(channels, samples). A broadcast changes its layout and rate between programmes."""
+        source_format = sound.format.name, sound.layout.name, sound.sample_rate
+        if source_format != self.source_format:
+            self.source_format = source_format
+            self.resampler = av.AudioResampler("fltp", self.layout, RATE)
+        sound.pts = None
+        parts: Iterator[np.ndarray] = (part.to_ndarray() for part in self.resampler.resample(sound))
+        return np.hstack([np.zeros((self.channels, 0), np.float32), *parts])
+
+    def _pad_to(self, due: int) -> None:
+        if due - self.written > MAX_SILENCE:
+            self.written = due
+        while self.written < due:
+            self._encode(np.zeros((self.channels, min(due - self.written, RATE)), np.float32))
+
+    def _encode(self, samples: np.ndarray) -> None:
+        if samples.size:
+            sound = av.AudioFrame.from_ndarray(np.nan_to_num(samples), "fltp", self.layout)
+            sound.sample_rate = RATE
+            sound.pts, sound.time_base = self.written, Fraction(1, RATE)
+            self.output.mux(self.stream.encode(sound))
+            self.written += samples.shape[1]

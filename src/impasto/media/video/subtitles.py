@@ -1,0 +1,103 @@
+"""Text subtitles, read as cues and written anew, so that only wording gets through."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import av
+from av.subtitles.subtitle import SubtitleSet
+
+from impasto.errors import NOTICES
+from impasto.media.video.clip import Excerpt
+from impasto.media.video.wording import is_plain_wording
+
+TEXT_CODECS = {"mov_text", "subrip", "webvtt", "ass", "text"}
+ENCODERS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "subrip", "webm": "webvtt"}
+MAX_DATA_SHARE = 0.25
+"""A track with more cues than this that are not wording is telemetry, and goes whole."""
+_OVERRIDE = re.compile(r"\{(?!\\[ibu][01]\})[^{}]*\}")
+"""ASS's comments and styling, but for italics, bold and underline."""
+_HEADER = b"""[Script Info]
+ScriptType: v4.00+
+
+[V4+ Styles]
+Format: Name, Fontname, Fontsize, PrimaryColour, Alignment
+Style: Default,Arial,16,&Hffffff,2
+"""
+
+
+class Cue(NamedTuple):
+    start: Fraction
+    end: Fraction
+    text: str
+    """In ASS's notation."""
+
+
+@dataclass
+class Subtitles:
+    cues: deque[Cue] = field(default_factory=deque)
+    withheld: int = 0
+
+
+def read_subtitles(container: Any, excerpt: Excerpt) -> dict[int, Subtitles]:
+    """The tracks that can be kept, by their streams' indices. It reads through `container`."""
+    origin = Fraction(container.start_time or 0, av.time_base) + excerpt.begin
+    streams = [
+        stream
+        for stream in container.streams.subtitles
+        if stream.codec_context and stream.codec_context.codec.canonical_name in TEXT_CODECS
+    ]
+    tracks = {stream.index: Subtitles() for stream in streams}
+    try:
+        for packet in container.demux(streams) if streams else ():
+            _add_cue(tracks[packet.stream.index], packet, origin)
+    except av.FFmpegError:
+        pass  # The picture's decoder meets the same damage, and reports it.
+    kept = {}
+    for index, track in tracks.items():
+        if track.withheld <= MAX_DATA_SHARE * (track.withheld + len(track.cues)):
+            kept[index] = track
+            if track.withheld:
+                NOTICES.warning("left out %d subtitles that might give a position", track.withheld)
+    return kept
+
+
+def _add_cue(track: Subtitles, packet: Any, origin: Fraction) -> None:
+    if packet.pts is None or not packet.size:
+        return
+    try:
+        events = packet.decode()
+    except av.FFmpegError:
+        return
+    start = packet.pts * packet.time_base - origin
+    end = start + (packet.duration or 0) * packet.time_base
+    for event in events:
+        # An event is eight fields of layout, and then its text.
+        text = _OVERRIDE.sub("", event.ass.decode(errors="replace").split(",", 8)[-1]).strip()
+        if not is_plain_wording(re.sub(r"\{[^{}]*\}|\\[Nnh]", " ", text)):
+            track.withheld += 1
+        elif text:
+            track.cues.append(Cue(start, end, text))
+
+
+class SubtitleTrack:
+    def __init__(self, output: Any, subtitles: Subtitles) -> None:
+        self.output = output
+        self.cues = deque(sorted(cue for cue in subtitles.cues if cue.end > 0))
+        self.stream = output.add_stream(ENCODERS[output.format.name], time_base=Fraction(1, 1000))
+        self.stream.codec_context.subtitle_header = _HEADER
+        self.last = -1
+
+    def write_until(self, time: Fraction) -> None:
+        while self.cues and self.cues[0].start < time:
+            cue = self.cues.popleft()
+            self.last = max(round(1000 * cue.start), self.last + 1)
+            length = max(round(1000 * cue.end) - self.last, 1)
+            event = SubtitleSet.create(f"0,0,Default,,0,0,0,,{cue.text}".encode(), 0, length)
+            packet = self.stream.codec_context.encode_subtitle(event)
+            packet.stream, packet.time_base = self.stream, Fraction(1, 1000)
+            packet.pts = packet.dts = self.last
+            packet.duration = length
+            self.output.mux(packet)

@@ -1,0 +1,55 @@
+"""Writing pictures."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from impasto.errors import ImpastoError
+from impasto.media.exif import credits_of, exif_of
+from impasto.media.formats import WRITABLE, PictureFormat, picture_format
+from impasto.media.opening import NEEDS_HEIF, has_heif
+from impasto.media.picture import Size
+from impasto.media.pixels import on_white, srgb_profile
+
+
+def writable_format(path: Path, size: Size) -> PictureFormat:
+    """The format for `path`, having checked that it can hold a picture of this size."""
+    kind = picture_format(path)
+    if kind.name == "HEIF" and not has_heif():
+        raise ImpastoError(NEEDS_HEIF, path)
+    if max(size) > kind.max_side:
+        raise ImpastoError(
+            f"{kind.name} holds at most {kind.max_side} pixels a side: use PNG", path
+        )
+    return kind
+
+
+def encode(
+    image: Image.Image, kind: PictureFormat, more_pages: Sequence[Image.Image] = ()
+) -> bytes:
+    """The file's bytes, tagged as sRGB, with its resolution and credits and no other metadata.
+
+    They are made in memory because Pillow, writing to a file, misses a disk that fills up.
+    """
+    settings: dict[str, Any] = {"dpi": image.info["dpi"]} if "dpi" in image.info else {}
+    if credits := credits_of(image):
+        # libtiff writes no further directories.
+        settings["exif"] = exif_of(credits, flat=kind.name == "TIFF")
+    if image.mode != "L":
+        settings["icc_profile"] = srgb_profile()
+    if more_pages:
+        settings |= {"save_all": True, "append_images": more_pages}
+    if image.mode == "RGBA" and not kind.alpha:
+        pixels = np.asarray(image)
+        image = Image.fromarray(on_white(pixels[..., :3], pixels[..., 3]))
+    image.save(buffer := io.BytesIO(), kind.name, **kind.settings, **settings)
+    return buffer.getvalue()
+
+
+def jpeg_bytes(rgb: np.ndarray) -> bytes:
+    """For a web page."""
+    return encode(Image.fromarray(rgb), WRITABLE[".jpg"])

@@ -1,4 +1,4 @@
-"""A 1080p frame on a CUDA GPU, for both presets, beside AST's network plain and compiled."""
+"""A 1080p frame on a CUDA GPU: the bundled model and the paper's, beside AST's network."""
 
 import copy
 import sys
@@ -35,7 +35,7 @@ def main() -> None:
         "AST, compiled, half": partial(torch.compile(halved, mode="max-autotune"), batch.half()),
     }
     for name, generator in (
-        ("compact", load_generator(BUNDLED)),
+        ("bundled", load_generator(BUNDLED)),
         ("paper", Generator(PRESETS["paper"])),
     ):
         mix = torch.eye(max(generator.config.artists, 1), device="cuda")[0]

@@ -59,7 +59,8 @@ def photo_times(photo: Path, page: Page, scratch: Path) -> dict[str, float]:
 def main(photos: list[Path], scratch: Path) -> None:
     print(hardware())
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    print(f"export {process(*IMPASTO, 'export', '-o', scratch / 'model.onnx')[0]:.1f} s")
+    seconds, _ = process(*IMPASTO, "export", "--artist", "van-gogh", "-o", scratch / "model.onnx")
+    print(f"export {seconds:.1f} s")
     command = [*IMPASTO, "studio", "--no-browser", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as studio, sync_playwright() as driver:
         try:

@@ -19,7 +19,7 @@ import impasto
 from impasto.media.images import read_mask, read_picture
 from impasto.media.picture import size_of
 from impasto.media.tensors import to_tensor
-from impasto.networks.heap import reusing_large_blocks
+from impasto.networks.heap import allow_malloc_tuning, reusing_large_blocks
 from impasto.networks.pretrained import timm_model
 from impasto.painting.like import losses
 from impasto.painting.like.objective import LAYERS, RANGE_WEIGHT, Objective
@@ -80,7 +80,7 @@ def plain_lbfgs(objective: Objective, photo: Tensor) -> tuple[float, float]:
 
 
 def race(rgb: np.ndarray, painting: Path) -> None:
-    method = impasto.Painter(like=painting, subject="none").method
+    method = impasto.Painter(like=painting, subject="none").pipeline.method
     exact, keep, size = in_float32(method), method.options.keep, size_of(rgb)
     pixels = to_tensor(rgb, method.device)
     photo = exact.tensor(pixels, size)
@@ -121,7 +121,7 @@ def errors(method: Optimisation, rgb: np.ndarray, painted: np.ndarray, mask: np.
 
 def protection(rgb: np.ndarray, painting: Path, mask: np.ndarray) -> None:
     painters = [impasto.Painter(like=painting, subject=subject) for subject in (None, "none")]
-    kept, plain = (errors(painter.method, rgb, painter(rgb), mask) for painter in painters)
+    kept, plain = (errors(painter.pipeline.method, rgb, painter(rgb), mask) for painter in painters)
     content, style = (kept / plain).tolist()
     print(f"subject's content error {content:.2f}x, background's style loss {style:.2f}x")
 
@@ -134,6 +134,7 @@ if __name__ == "__main__":
     parser.add_argument("--true-mask", type=Path)
     given = parser.parse_args()
     print(hardware())
+    allow_malloc_tuning()
     pixels = read_picture(given.photo).fitted(given.size).rgb
     if given.true_mask:
         protection(pixels, given.painting, read_mask(given.true_mask))

@@ -1,6 +1,7 @@
 """Painting a photo on the CPU: warm beside AST, as a whole process, and at print sizes."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,12 +23,14 @@ def warm(photo: Image.Image) -> float:
     batch = torch.from_numpy(pixels).permute(2, 0, 1)[None].contiguous() / 255
     padded = torch.nn.functional.pad(batch, (0, 0, 0, 8))
     ast, plain, ones = ast_network(), load_generator(BUNDLED), torch.ones_like(padded[:, :1])
+    mix, paint = torch.eye(plain.config.artists)[:1], partial(impasto.paint, pixels, device="cpu")
     times = in_turns(
         {
             "AST, plain PyTorch": lambda: ast(batch),
-            "our generator, plain PyTorch": lambda: plain(padded, torch.eye(8)[:1], ones, ones),
-            "impasto.paint": lambda: impasto.paint(pixels, device="cpu"),
-            "impasto.paint, half": lambda: impasto.paint(pixels, device="cpu", precision="half"),
+            "our generator, plain PyTorch": lambda: plain(padded, mix, ones, ones),
+            "impasto.paint, brush 1": partial(paint, brush=1),
+            "impasto.paint, brush 1, half": partial(paint, brush=1, precision="half"),
+            "impasto.paint": paint,
         }
     )
     for name, seconds in times.items():

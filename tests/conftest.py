@@ -86,7 +86,7 @@ def identity():
     """Frames are not painted, so that any change to a clip is the media's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            "impasto.painting.video.frames.FramePainter.__call__", lambda self, rgb, motion: rgb
+            "impasto.painting.video.frames.FramePainter.__call__", lambda self, rgb, *_: rgb
         )
         yield
 

@@ -50,16 +50,18 @@ def test_dabs_run_along_the_strokes(upright):
     stripes = 128 + 60 * torch.arange(64.0).div(1.5).sin()[:, None, None].expand(64, 64, 3)
     canvas = (stripes.transpose(0, 1) if upright else stripes).byte().contiguous()
     enlarged = resample(canvas, (256, 256))
-    added = (add_surface(enlarged, canvas).float() - enlarged)[..., 0]
+    added = (add_surface(enlarged, canvas, torch.ones(64, 64)).float() - enlarged)[..., 0]
     down, across = (added.diff(dim=axis).abs().mean() for axis in (0, 1))
     assert across > 1.5 * down if upright else down > 1.5 * across
 
 
 def test_flat_and_calm_parts_get_no_surface(photo):
     flat, canvas = torch.full((64, 96, 3), 200, dtype=torch.uint8), torch.from_numpy(photo)
-    assert add_surface(resample(flat, (300, 200)), flat).unique().tolist() == [200]
+    assert add_surface(resample(flat, (300, 200)), flat, torch.ones(64, 96)).unique().tolist() == [
+        200
+    ]
     enlarged = resample(canvas, (300, 200))
-    assert add_surface(enlarged, canvas, calm=torch.ones(64, 96)).equal(enlarged)
+    assert add_surface(enlarged, canvas, torch.zeros(64, 96)).equal(enlarged)
 
 
 @given(*[st.integers(1, 40)] * 4, st.integers(1, 500))

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 import impasto
 from impasto.media import opening, writing
-from impasto.painting.painter import Painter
+from impasto.painting.pipeline import Pipeline
 
 FIRST_ARTISTS = {
     "cezanne",
@@ -151,7 +151,7 @@ def test_a_failure_midway_leaves_the_old_file_and_no_other(
         raise failure
 
     Path("a.png").write_text("mine")
-    monkeypatch.setattr(Painter, "paint_picture", fail)
+    monkeypatch.setattr(Pipeline, "paint_picture", fail)
     assert cli("paint", "photo.jpg", "-o", "a.png", "--force")[0] == status
     assert files(folder) == ["a.png", "photo.jpg"] and Path("a.png").read_text() == "mine"
 

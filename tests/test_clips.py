@@ -143,7 +143,7 @@ class TestMedia:
         write_clip(folder / "in.mp4", pan(20), sound="aac")
         seen = []
 
-        def paint(self, rgb, motion):
+        def paint(self, rgb, *_):
             seen.append(rgb)
             if len(seen) > 8:
                 raise KeyboardInterrupt

@@ -61,7 +61,7 @@ def test_a_false_find_shows_no_patch(monkeypatch):
     monkeypatch.setattr(faces, "detect_faces", lambda rgb: [false])
     assert not faces.face_maps(sky)[..., faces.SKIN].any()
     kept, free = (impasto.paint(sky, faces=flag)[55:105, 60:100] for flag in (True, False))
-    assert difference(kept.mean((0, 1)), free.mean((0, 1))).max() < 12
+    assert difference(kept.mean((0, 1)), free.mean((0, 1))).max() < free.std((0, 1)).mean()
     assert kept.std((0, 1)).min() > 0.5 * free.std((0, 1)).min()
 
 

@@ -158,7 +158,7 @@ def test_a_missing_or_partial_network_is_one_line(cli, weights, monkeypatch):
 @pytest.mark.download
 def test_a_mask_keeps_its_side_closer_to_the_photo():
     photo, left = sample(128, 96, 1), np.arange(128)[None].repeat(96, 0) < 64
-    vgg = impasto.Painter(like=photo, subject="none").method.vgg
+    vgg = impasto.Painter(like=photo, subject="none").pipeline.method.vgg
 
     def error(**protect):
         painted = impasto.paint(photo, like=sample(128, 96, 2), steps=8, **protect)

@@ -8,7 +8,7 @@ from conftest import difference, sample
 from PIL import Image
 
 import impasto
-from impasto.cli import _with_subject_method
+from impasto.cli.arguments import with_subject_method
 from impasto.evaluation.mask_quality import mask_curves, max_f_measure, mean_iou
 from impasto.masks import regions
 from impasto.masks.occlusion import occlusion
@@ -83,9 +83,9 @@ def test_the_command_writes_a_grey_png_and_an_overlay(cli, weights, method):
 
 
 def test_subject_takes_an_optional_method():
-    assert _with_subject_method(["--subject", "a.jpg"]) == ["--subject=segment", "a.jpg"]
-    assert _with_subject_method(["a.jpg", "--subject"]) == ["a.jpg", "--subject=segment"]
-    assert _with_subject_method(["--subject", "none"]) == ["--subject", "none"]
+    assert with_subject_method(["--subject", "a.jpg"]) == ["--subject=segment", "a.jpg"]
+    assert with_subject_method(["a.jpg", "--subject"]) == ["a.jpg", "--subject=segment"]
+    assert with_subject_method(["--subject", "none"]) == ["--subject", "none"]
 
 
 @pytest.mark.download

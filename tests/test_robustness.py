@@ -86,7 +86,7 @@ def test_a_fault_of_ours_costs_one_line_and_no_frames(
     Painter().paint_file("a.mp4", "a.gif")
     frames = iter(range(9))
 
-    def paint(self, rgb, motion):
+    def paint(self, rgb, *_):
         if next(frames) == 3:
             raise failure
         return rgb
@@ -162,7 +162,9 @@ def test_an_option_that_would_do_nothing_is_refused(cli, flags, cause):
 def test_full_precision_reaches_pretrained_networks_and_their_cache(weights, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     like = {"like": sample(), "vgg": "vgg", "weights": weights, "subject": "none", "device": "cpu"}
-    dtypes = [Painter(precision=name, **like).method.vgg.dtype for name in ("auto", "full")]
+    dtypes = [
+        Painter(precision=name, **like).pipeline.method.vgg.dtype for name in ("auto", "full")
+    ]
     assert dtypes == [torch.bfloat16, torch.float32]
     auto, full = (identity_of(NetworkOptions(device="cpu", precision=p)) for p in ("auto", "full"))
     assert auto != full

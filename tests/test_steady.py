@@ -7,7 +7,7 @@ from conftest import difference, sample
 import impasto
 from impasto.evaluation.flicker import frame_scores
 from impasto.overlap import ahead
-from impasto.painting.keep import Protection
+from impasto.painting.regions import Regions
 from impasto.painting.video import frames as frame_painting
 from impasto.painting.video.steady import carry, sampled
 
@@ -70,15 +70,15 @@ def test_the_subject_is_found_on_key_frames_and_moves_between(monkeypatch):
         mask[40:80, 100:140] = 1
         return mask
 
-    def keep(self, subject, faces):
-        profile = subject.sum(0)
+    def keep(self, options, strength):
+        profile = self.subject.sum(0)
         centres.append(float(profile @ torch.linspace(0, 192, len(profile)) / profile.sum()))
         return 0.3
 
     monkeypatch.setattr(frame_painting, "SUBJECT_INTERVAL", 5)
-    monkeypatch.setattr(Protection, "keep", keep)
+    monkeypatch.setattr(Regions, "keep", keep)
     painter = impasto.Painter()
-    painter.protection.finder = find
+    painter.pipeline.protection.finder = find
     list(painter.stream(pan(6, 192, 128, step=3)))
     assert len(searches) == 2
     assert np.diff(centres[:5]) == pytest.approx(-3, abs=0.6)

@@ -92,9 +92,7 @@ def brush(page, canvas, across, down):
 
 
 def choices(**changes):
-    usual = {"artist": "monet", "second": "", "share": 0.5, "like": None, "keep": 0.3, "brush": 0}
-    usual |= {"keep_colors": False, "faces": True, "size": None, "protect": False, "zoom": False}
-    return Choices(**usual | changes)
+    return Choices(artist="monet", **changes)
 
 
 def test_the_download_is_what_the_shown_command_makes(visit, cli):
@@ -110,6 +108,30 @@ def test_the_download_is_what_the_shown_command_makes(visit, cli):
     got = download(page)
     assert cli(*shlex.split(line)[1:])[1] == [got.name]
     assert got.read_bytes() == Path(got.name).read_bytes()
+
+
+def test_a_lighter_print_is_what_its_command_makes(visit, cli):
+    page = visit()
+    upload(page, "photo.jpg")
+    expect(command(page)).to_have_value("impasto paint photo.jpg --artist van-gogh")
+    page.get_by_label("number input for Strength").fill("0.5")
+    page.get_by_text("Size and quality").click()
+    page.get_by_label("Dots an inch").fill("50")
+    page.get_by_label("Or a print's size").fill("2x2in")
+    page.keyboard.press("Enter")
+    line = "impasto paint photo.jpg --artist van-gogh --strength 0.5 --size 2x2in --dpi 50"
+    expect(command(page)).to_have_value(line)
+    got = download(page)
+    cli(*shlex.split(line)[1:])
+    assert Image.open(got).size == (100, 100) and got.read_bytes() == Path(got.name).read_bytes()
+
+
+def test_a_clips_controls_reach_its_command_and_its_file(folder, cli):
+    easel = Easel(write_clip(Path("clip.mp4"), pan(4)), StudioOptions(), folder)
+    chosen = choices(codec="ffv1", fade_to=0.1, fps=50)
+    (got,) = easel.paint(chosen, print)
+    assert cli(*shlex.split(easel.command(chosen))[1:])[1] == [got.name] == ["clip.monet.mkv"]
+    assert np.array_equal(read_clip(got)[0], read_clip(got.name)[0]) and len(read_clip(got)[0]) == 8
 
 
 def test_a_clip_is_painted_and_another_visitor_sees_none_of_it(visit):
@@ -199,7 +221,8 @@ def test_a_small_photos_preview_is_its_result(folder):
 
 def test_a_large_photos_preview_is_its_result_from_afar(folder):
     save(sample(2400, 1600), "large.jpg")
-    (_, after), note = Easel(Path("large.jpg"), StudioOptions(), folder).preview(choices())
+    easel = Easel(Path("large.jpg"), StudioOptions(), folder)
+    (_, after), note = easel.preview(choices())
     pictures = Image.open(after), impasto.paint("large.jpg", "monet")
     assert difference(*(picture.resize((480, 320)) for picture in pictures)).mean() < 4
     assert not note
@@ -225,7 +248,7 @@ def test_a_name_stays_one_word_in_the_command(folder):
 
 
 def test_the_page_uses_only_the_public_library():
-    for name in ("actions", "choices", "easel", "page"):
+    for name in ("actions", "choices", "controls", "easel", "page"):
         tree = ast.parse((Path(impasto.__file__).parent / "studio" / f"{name}.py").read_text())
         modules = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         assert all(m.startswith("impasto.studio") for m in modules if m.startswith("impasto"))

@@ -20,5 +20,6 @@ from .modelfile import artists as artists
 from .painting.options import PaintOptions as PaintOptions
 from .painting.painter import Painter as Painter
 from .painting.painter import paint as paint
+from .painting.video.mattes import write_matte as write_matte
 from .study.summary import study_summary as study_summary
 from .training.trainer import train as train

@@ -31,7 +31,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def naming(file: str | PathLike[str]) -> Iterator[None]:
+def naming(file: str | PathLike[str] | None) -> Iterator[None]:
     """Report what goes wrong in the block as an `ImpastoError` about `file`."""
     try:
         yield

@@ -54,8 +54,9 @@ def _converted(value: Any, kind: Any) -> Any:
     elif origin is Literal and isinstance(value, str) and value in parts:
         return value
     elif origin is tuple and isinstance(value, Iterable):
-        items = [value] if isinstance(value, str) else value
-        return tuple(_converted(item, parts[0]) for item in items)
+        items = [value] if isinstance(value, str) else list(value)
+        if parts[-1] is ... or len(items) == len(parts):
+            return tuple(_converted(item, parts[0]) for item in items)
     elif kind is NoneType and value is None:
         return None
     elif kind is bool and value in (False, True):
@@ -77,4 +78,6 @@ def _described(kind: Any) -> str:
         return " or ".join(_described(part) for part in parts if part is not NoneType)
     if origin is Literal:
         return parts[0] if len(parts) == 1 else f"one of {', '.join(parts)}"
+    if origin is tuple:
+        return f"{'a list' if parts[-1] is ... else 'a pair'}, each {_described(parts[0])}"
     return _DESCRIPTIONS.get(kind, "a name")

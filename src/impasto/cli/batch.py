@@ -9,11 +9,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+import impasto
 from impasto.cli.console import complain, progress_bar, say, showing_notices
 from impasto.cli.ledger import is_noted_result, note_result
 from impasto.errors import ImpastoError, cause_of, naming
 from impasto.media.files import all_files_under, identity, with_ending
 from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES, RAW_SUFFIXES
+from impasto.media.sequences import files_of, is_pattern, without_number
 from impasto.painting.blend import LIKE_LABEL, slug
 from impasto.progress import Report
 
@@ -39,6 +41,8 @@ class Batch:
     """More names, besides the bundled model's, that mark a file in a folder as a result."""
     also_read: Sequence[Path] = ()
     also_written: Callable[[Path], Sequence[Path]] = lambda target: ()
+    needs_a_clip: Sequence[str] = ()
+    """The options given that would do nothing if all inputs were photos."""
 
     def run(
         self, inputs: Sequence[Path], output: str | None, work: Callable[[Job, Report], None]
@@ -61,8 +65,14 @@ class Batch:
                 complain(error)
                 failed = True
         jobs = list(dict.fromkeys(jobs))
+        if jobs and self.needs_a_clip and not any(_may_be_clip(job.source) for job in jobs):
+            raise ImpastoError(
+                f"--{self.needs_a_clip[0]} is for clips; to take numbered pictures as one, "
+                "give their pattern, such as 'frames/in_%04d.png'"
+            )
 
-        read = set(map(identity, [*self.also_read, *originals, *(job.source for job in jobs)]))
+        sources = [path for job in jobs for path in files_of(job.source)]
+        read = set(map(identity, [*self.also_read, *originals, *sources]))
         written: dict[object, Path] = {}
         for number, job in enumerate(jobs, 1):
             try:
@@ -87,15 +97,19 @@ class Batch:
         return int(failed)
 
     def _job(self, source: Path, given: Path, output: str | None, to_file: bool) -> Job:
-        if output is None:
-            return Job(source, with_ending(source, f".{self.label}{self.suffix_for(source)}"))
-        if to_file:
+        if output and to_file:
             return Job(source, Path(output))
-        within = source.relative_to(given) if given.is_dir() else source.name
-        return Job(source, with_ending(Path(output, within), self.suffix_for(source)))
+        suffix = self.suffix_for(source)
+        named = without_number(source) if is_pattern(source) and suffix in CLIP_SUFFIXES else source
+        if output is None:
+            return Job(source, with_ending(named, f".{self.label}{suffix}"))
+        within = named.relative_to(given) if given.is_dir() else named.name
+        return Job(source, with_ending(Path(output, within), suffix))
 
     def _sources(self, given: Path, output: Path | None) -> tuple[list[Path], list[Path]]:
         """What to work on, and the originals that are left alone as they lie in `output`."""
+        if is_pattern(given):
+            return [given], []
         given.stat()
         if not given.is_dir():
             return [given], []
@@ -120,10 +134,8 @@ class Batch:
 
     def _without_results(self, found: list[Path]) -> list[Path]:
         """A result that lies beside its input is known by its label."""
-        from impasto.modelfile import artists
-
         stems = {path.with_suffix("") for path in found}
-        labels = {"mask", "overlay", *map(slug, (*artists(), *self.artists))}
+        labels = {"mask", "overlay", *map(slug, (*impasto.artists(), *self.artists))}
 
         def is_result(stem: Path) -> bool:
             stem = stem.with_suffix("") if stem.suffix.startswith(".partial") else stem
@@ -137,6 +149,13 @@ class Batch:
 def _names_a_file(output: str) -> bool:
     path = Path(output)
     return bool(path.suffix) and not output.endswith(("/", os.sep)) and not path.is_dir()
+
+
+def _may_be_clip(source: Path) -> bool:
+    try:
+        return impasto.is_clip(source)
+    except ImpastoError:
+        return True  # Its own job reports what is wrong with it.
 
 
 def _lies_within(path: Path, folder: Path) -> bool:

@@ -35,9 +35,9 @@ class Reports:
         """`reads` are the files of labels, which no report may replace."""
         from impasto.evaluation.report import as_lines, write_report, writer_for
 
+        refuse_input(self.output, *reads)
         for path in self.output:
             writer_for(path)
-            refuse_input(path, *reads)
             if not self.force:
                 refuse_existing(path)
         with progress_bar("measuring") as report:

@@ -18,11 +18,11 @@ def export(
     seed: int = PaintOptions.seed,
     force: bool = False,
 ) -> None:
-    """Write an artist as an ONNX file, to paint without Python.
+    """Write the model as an ONNX file, to paint without Python.
 
     Args:
         output: The file, NAME.onnx.
-        artist: As for impasto paint.
+        artist: Fix this artist or blend in the file. Without it, the artists are an input.
         model: As for impasto paint.
         seed: As for impasto paint.
         force: Replace the file if it exists.

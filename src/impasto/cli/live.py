@@ -48,12 +48,14 @@ def live(
     from impasto.media.video.encoding import ClipWriter
     from impasto.media.video.sources import open_camera, open_pipe
     from impasto.painting.painter import Painter
-    from impasto.painting.video.clips import paint_clip, record
+    from impasto.painting.video.clips import paint_clip
+    from impasto.painting.video.files import record
+    from impasto.painting.video.frames import FramePainter
 
-    if output:
-        refuse_input(Path(output), mask)
-    painter = Painter(mask=mask, **options.given()).frame_painter()
-    excerpt = Excerpt(0, duration, options.size)
+    chosen = Painter(mask=mask, **options.given())
+    refuse_input([Path(output)] if output else [], *chosen.inputs)
+    painter = FramePainter(chosen.pipeline, chosen.still_mask)
+    excerpt = Excerpt(0, duration, options.frame_side, options.fps)
     name = "standard input" if source == "-" else f"camera {source}"
     opened = open_pipe(excerpt) if source == "-" else open_camera(int(source), excerpt)
     # A reader that quits, or a window that is closed, is how a live run usually ends.
@@ -62,14 +64,14 @@ def live(
             paint_clip(painter, clip, _window(), report, name)
         elif output == "-":
             pipe = open(sys.stdout.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
-            writer = ClipWriter(pipe, "matroska", clip)
+            writer = ClipWriter(pipe, "matroska", clip, options.codec, options.quality)
             try:
                 paint_clip(painter, clip, writer.write, report, name)
                 writer.close(whole=True)
             finally:
                 writer.abandon()
         else:
-            record(painter, clip, Path(output), force, report, name)
+            record(painter, clip, Path(output), force, report, name, options.codec, options.quality)
             say(output)
     return 0
 

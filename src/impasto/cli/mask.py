@@ -5,10 +5,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+import impasto
 from impasto.cli.batch import Batch, Job, Output
+from impasto.errors import ImpastoError
 from impasto.masks.options import MaskOptions
 from impasto.media.files import with_ending, written_atomically
-from impasto.media.formats import PICTURE_SUFFIXES
+from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from impasto.progress import Report
 
 
@@ -19,14 +21,19 @@ def mask(
     output: Output = None,
     options: Annotated[MaskOptions, Parameter(name="*")] = MaskOptions(),
     overlay: bool = False,
+    fps: float | None = None,
     force: bool = False,
 ) -> int:
     """Write each photo's importance mask: a grey PNG that is white on the subject.
 
+    A clip or an image sequence gets a matte that follows its subject.
+
     Args:
-        inputs: Photos, or folders of them.
-        output: A file, or a folder ending in /. Without it, a mask goes beside its photo.
+        inputs: Photos, clips, folders of them, or a sequence such as in_%04d.png.
+        output: A file, a folder ending in /, or a sequence. Without it, a mask goes beside its
+            input.
         overlay: Also write NAME.overlay.jpg, which shows the mask on the photo.
+        fps: As for impasto paint.
         force: Replace results that exist.
     """
     from PIL import Image
@@ -46,11 +53,27 @@ def mask(
             draft.write_bytes(encode(image, writable_format(path, image.size)))
 
     def work(job: Job, report: Report) -> None:
+        if impasto.is_clip(job.source):
+            if overlay:
+                raise ImpastoError("--overlay is for photos", job.source)
+            impasto.write_matte(
+                job.source, job.target, fps=fps, force=force, report=report, **options.given()
+            )
+            return
         picture = read_picture(job.source)
         grey = Image.fromarray(finder.grey(picture))
         write(grey, job.target)
         for path in overlays(job.target):
             write(sheets.mask_overlay(picture.to_pil(), grey), path)
 
-    batch = Batch(PICTURE_SUFFIXES, "mask", lambda source: ".png", also_written=overlays)
+    def suffix_for(source: Path) -> str:
+        return ".mkv" if source.suffix.lower() in CLIP_SUFFIXES else ".png"
+
+    batch = Batch(
+        PICTURE_SUFFIXES | CLIP_SUFFIXES,
+        "mask",
+        suffix_for,
+        also_written=overlays,
+        needs_a_clip=["fps"] if fps else [],
+    )
     return batch.run(inputs, output, work)

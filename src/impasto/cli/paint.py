@@ -1,5 +1,6 @@
 """`impasto paint`, `impasto artists` and `impasto demo`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +8,8 @@ from cyclopts import Parameter
 
 import impasto
 from impasto.cli.batch import Batch, Job, Output
-from impasto.cli.console import progress_bar, say
-from impasto.media.files import refuse_input, written_atomically
+from impasto.cli.console import say
+from impasto.errors import ImpastoError, naming
 from impasto.media.formats import (
     CLIP_SUFFIXES,
     PICTURE_SUFFIXES,
@@ -18,7 +19,7 @@ from impasto.painting.options import PaintOptions
 from impasto.progress import Report
 
 Options = Annotated[PaintOptions, Parameter(name="*")]
-DEMO_SIDE = 768
+PIPE = Path("-")
 
 
 def paint(
@@ -36,20 +37,23 @@ def paint(
     """Paint photos and clips in an artist's style.
 
     Args:
-        inputs: Photos, clips, or folders of them.
-        output: A file, or a folder ending in /. Without it, a result goes beside its input.
+        inputs: Photos, clips, folders of them, a sequence such as in_%04d.png, or - for a photo on
+            standard input.
+        output: A file, a folder ending in /, a sequence, or - for standard output. Without it, a
+            result goes beside its input.
         like: Paint like this picture, which takes minutes on a CPU. Repeat it, as FILE:WEIGHT, to
             blend.
-        mask: A picture that is white where the photo must stay recognisable.
+        mask: A picture that is white on the subject. For a clip, also a clip or a sequence.
         start: Begin a clip at this second.
         duration: Paint only this many seconds of a clip.
         force: Replace results that exist.
     """
-    from impasto.media.inputs import result_suffix
-    from impasto.painting.painter import Painter
-
-    paintings = [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like]
-    painter = Painter(like=paintings or None, mask=mask, **options.given())
+    painter = impasto.Painter(like=weighted_paintings(like), mask=mask, **options.given())
+    if PIPE in inputs or output == "-":
+        if len(inputs) > 1:
+            raise ImpastoError("a pipe carries one photo")
+        _paint_piped(painter, inputs[0], output, force)
+        return 0
 
     def work(job: Job, report: Report) -> None:
         painter.paint_file(
@@ -59,9 +63,10 @@ def paint(
     batch = Batch(
         PICTURE_SUFFIXES | CLIP_SUFFIXES,
         painter.label,
-        result_suffix,
+        lambda source: impasto.result_suffix(source, options.codec),
         artists=impasto.artists(options.model),
         also_read=painter.inputs,
+        needs_a_clip=[name for name in options.CLIPS_ONLY if options.given().get(name)],
     )
     return batch.run(inputs, output, work)
 
@@ -76,40 +81,19 @@ def artists(*, model: Path | None = None) -> None:
         say(name)
 
 
-def demo(
-    photo: Path | None = None,
-    /,
-    *,
-    output: Annotated[Path, Parameter(alias="-o")] = Path("impasto-demo.jpg"),
-    model: Path | None = None,
-    force: bool = False,
-) -> int:
-    """Write a sheet of one photo in every artist's style.
+def weighted_paintings(like: tuple[str, ...]) -> list[tuple[str, float]] | None:
+    return [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like] or None
 
-    Args:
-        photo: The photo to use in place of the sample.
-        output: The sheet's file.
-        model: A model file to use in place of the bundled one.
-        force: Replace the sheet if it exists.
-    """
-    from impasto.media.images import read_picture
-    from impasto.media.sheets import contact_sheet, sample_photos
-    from impasto.media.writing import encode, writable_format
-    from impasto.painting.painter import paint as paint_as
 
-    photo = photo or sample_photos()[0]
-    picture = read_picture(photo)
-    # Each cell is painted on the canvas that the whole photo would get, and then fitted.
-    brush = PaintOptions().brush_for(picture.size)
-    canvas = picture.fitted(round(max(picture.size) / brush)).rgb
-    refuse_input(output, photo)
-    names = impasto.artists(model)
-    kind = writable_format(output, (DEMO_SIDE, DEMO_SIDE))
-    with written_atomically(output, force=force) as draft, progress_bar("demo") as report:
-        cells = [("photo", picture.fitted(DEMO_SIDE).rgb)]
-        for name in names:
-            cells.append((name, paint_as(canvas, name, model=model)))
-            report((len(cells) - 1) / len(names))
-        draft.write_bytes(encode(contact_sheet(cells, min(len(cells), 3)), kind))
-    say(output)
-    return 0
+def _paint_piped(painter: "impasto.Painter", source: Path, output: str | None, force: bool) -> None:
+    to_pipe = output in (None, "-")
+    if to_pipe and sys.stdout.isatty():
+        raise ImpastoError("the painting would go to the terminal: pipe it, or give -o FILE")
+    with naming("standard input" if source == PIPE else source):
+        painter.paint_file(
+            sys.stdin.buffer if source == PIPE else source,
+            sys.stdout.buffer if to_pipe else str(output),
+            force=force,
+        )
+    if not to_pipe:
+        say(output)

@@ -16,6 +16,8 @@ def take_over_process() -> None:
     Image.MAX_IMAGE_PIXELS = None
     # It logs the damage that it then raises, which would make a second line.
     logging.getLogger("tifffile").disabled = True
+    # AV1's encoder writes a page of settings to the terminal, unless told to write errors only.
+    os.environ.setdefault("SVT_LOG", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     allow_malloc_tuning()
     for kind in STOP_SIGNALS:

@@ -7,7 +7,8 @@ from impasto.errors import naming
 from impasto.evaluation.results import Results, gallery, read_methods, unequal
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_mask
-from impasto.media.picture import check_same_shape, resize, size_of
+from impasto.media.picture import resize, size_of
+from impasto.media.sizes import check_same_shape
 from impasto.progress import Report, ignore
 
 BETA_SQUARED = 0.3

@@ -1,9 +1,11 @@
-"""One artist, or one blend, as an ONNX file that takes a picture of any size."""
+"""A model, or one artist of it, as an ONNX file that takes a picture of any size."""
 
+import json
 import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -21,24 +23,32 @@ from impasto.networks.pretrained import quiet
 from impasto.painting.blend import blend
 from impasto.painting.options import PaintOptions
 
+MIN_HALVED = 256
+"""Tensors with fewer values are constants of the arithmetic, and stay as they are."""
+
 
 class _Portable(nn.Module):
-    """Takes (height, width, 3) bytes and a keep map of any size, and gives bytes."""
+    """Takes (height, width, 3) bytes, a keep map of any size and the artists' weights."""
 
-    def __init__(self, generator: Generator, backend: PlainBackend, seed: int) -> None:
+    def __init__(
+        self, generator: Generator, backend: type[PlainBackend], mix: Tensor, seed: int
+    ) -> None:
         super().__init__()
         self.generator = generator
         self.backend = backend
+        self.mix = mix
         self.tiles = noise_tiles(seed)
 
-    def forward(self, image: Tensor, keep: Tensor) -> Tensor:
+    def forward(self, image: Tensor, keep: Tensor, artists: Tensor | None = None) -> Tensor:
         height, width = image.shape[:2]
+        mix = self.mix if artists is None else artists / artists.sum()
+        backend = self.backend(mix[None], self.generator.config.norm)
         keep = padded(F.interpolate(keep[None, None], (height, width), mode="bilinear")[0, 0])
-        photo = padded(image).permute(2, 0, 1)[None].float() / 255
+        # Floats from the first step to the last: TensorRT cannot gather or transpose bytes.
+        photo = padded(image.float()).permute(2, 0, 1)[None] / 255
         noise = noise_canvas(self.tiles, *photo.shape[2:])
-        painted = self.generator.run(
-            self.backend, centred(photo), keep[None, None], noise[None, None]
-        ).picture
+        maps = keep[None, None], noise[None, None]
+        painted = self.generator.run(backend, centred(photo), *maps).picture
         return to_bytes(painted[0, :, :height, :width].permute(1, 2, 0) * 255)
 
 
@@ -50,31 +60,54 @@ def export_onnx(
     seed: int = PaintOptions.seed,
     force: bool = False,
 ) -> None:
-    """Write a network that paints as `impasto.paint` does with this artist, model and seed."""
-    output, requests = Path(output), [artist] if isinstance(artist, str) else artist
+    """Write the generator with this model and seed. Without `artist`, the file has them all."""
+    output, options = Path(output), PaintOptions(artist=artist, seed=seed)  # type: ignore[arg-type]
     if output.suffix.lower() != ".onnx":
         raise ImpastoError("an exported model's name ends in .onnx", output)
     with needing_extra("export"):
         from impasto.export.onnx_lfn import OPSET, OnnxBackend, onnx_lfn
-    weights = blend(requests, artists(model))
-    generator = load_generator(Path(model or BUNDLED)).requires_grad_(False)
-    backend = OnnxBackend(torch.tensor([weights]), generator.config.norm)
-    portable = _Portable(generator, backend, PaintOptions(seed=seed).seed).eval()
-    example = torch.zeros(1100, 1300, 3, dtype=torch.uint8), torch.zeros(7, 9)
+    names = artists(model)
+    mix = torch.tensor(blend(options.artist, names))
+    generator = load_generator(model or BUNDLED).requires_grad_(False)
+    portable = _Portable(generator, OnnxBackend, mix, options.seed).eval()
+    inputs = {
+        "image": (torch.zeros(1100, 1300, 3, dtype=torch.uint8), {0: "height", 1: "width"}),
+        "keep": (torch.zeros(7, 9), {0: "keep_height", 1: "keep_width"}),
+    }
+    if not options.artist:
+        inputs["artists"] = mix.clone(), {}
     with written_atomically(output, force=force) as draft:
         with warnings.catch_warnings(action="ignore"), quiet("torch.onnx"):
             program = torch.onnx.export(
                 portable,
-                example,
-                input_names=["image", "keep"],
+                tuple(example for example, _ in inputs.values()),
+                input_names=list(inputs),
                 output_names=["painting"],
-                dynamic_shapes=({0: "height", 1: "width"}, {0: "keep_height", 1: "keep_width"}),
+                dynamic_shapes=tuple(axes for _, axes in inputs.values()),
                 opset_version=OPSET,
                 custom_translation_table={torch.ops.impasto.lfn.default: onnx_lfn},
                 verbose=False,
             )
         assert program is not None
-        # The exporter notes each node's stack trace, with the paths of the user's machine.
-        for node in program.model.graph.all_nodes():
-            node.metadata_props.clear()
-        draft.write_bytes(program.model_proto.SerializeToString())
+        draft.write_bytes(_packed(program.model_proto, None if options.artist else names))
+
+
+def _packed(model: Any, names: Sequence[str] | None) -> bytes:
+    """With weights stored in half precision, as in a model file, and cast when they are loaded."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    graph = model.graph
+    for weights in graph.initializer:
+        values = numpy_helper.to_array(weights)
+        if weights.data_type == TensorProto.FLOAT and values.size >= MIN_HALVED:
+            half = f"{weights.name}.half"
+            cast = helper.make_node("Cast", [half], [weights.name], to=TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+            weights.CopyFrom(numpy_helper.from_array(values.astype("float16"), half))
+    # The exporter notes each node's stack trace, with the paths of the user's machine.
+    for node in graph.node:
+        del node.metadata_props[:]
+    del graph.value_info[:]
+    if names:
+        helper.set_model_props(model, {"artists": json.dumps(names)})
+    return model.SerializeToString()

@@ -11,7 +11,8 @@ from impasto.masks import regions, segments
 from impasto.masks.occlusion import occlusion, stretched
 from impasto.masks.options import MaskOptions
 from impasto.media.images import read_picture
-from impasto.media.picture import ImageSource, NotArray, Picture, Size, fit, resize
+from impasto.media.picture import ImageSource, NotArray, Picture, resize
+from impasto.media.sizes import Size, fit
 from impasto.networks.devices import exclusive
 from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Segmenter

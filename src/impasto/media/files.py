@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
@@ -57,9 +57,11 @@ def identity(path: Path) -> object:
     return (state.st_dev, state.st_ino) if state.st_ino else path.resolve()
 
 
-def refuse_input(output: Path, *inputs: Path | None) -> None:
-    if identity(output) in (identity(path) for path in inputs if path):
-        raise ImpastoError("is an input, and is never overwritten", output)
+def refuse_input(outputs: Iterable[Path], *inputs: Path | None) -> None:
+    read = {identity(path) for path in inputs if path}
+    for output in outputs:
+        if identity(output) in read:
+            raise ImpastoError("is an input, and is never overwritten", output)
 
 
 def with_ending(path: Path, ending: str) -> Path:

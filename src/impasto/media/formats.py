@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from impasto.errors import ImpastoError
 
@@ -81,6 +81,18 @@ CLIP_SUFFIXES = {
     *(".ts", ".m2t", ".m2ts", ".mts", ".tod", ".mxf", ".dv", ".y4m"),
 }
 MAX_FRAME_SIDE = 8192
+
+Codec = Literal["h264", "hevc", "av1", "vp9", "prores", "dnxhr", "ffv1"]
+CODEC_SUFFIXES: dict[Codec, tuple[str, ...]] = {
+    "h264": (".mp4", ".m4v", ".mov", ".mkv"),
+    "hevc": (".mp4", ".m4v", ".mov", ".mkv"),
+    "av1": (".mp4", ".mkv", ".webm"),
+    "vp9": (".webm", ".mkv", ".mp4"),
+    "prores": (".mov", ".mkv"),
+    "dnxhr": (".mov",),
+    "ffv1": (".mkv",),
+}
+"""Where each can be written. The first is its usual home."""
 
 
 def clip_container(path: Path) -> str:

@@ -1,7 +1,9 @@
 """Reading pictures as people have them."""
 
+import io
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from impasto.errors import ImpastoError
-from impasto.media.formats import check_size
+from impasto.media.formats import PICTURE_FORMATS, check_size
 from impasto.media.opening import decoding, open_picture, opened_file
 from impasto.media.picture import ImageSource, Picture
 from impasto.media.pixels import from_array, from_pil
@@ -29,18 +31,23 @@ def read_picture(source: ImageSource) -> Picture:
         with decoding():
             check_size(*source.size)
             return from_pil(source)
-    if not isinstance(source, str | PathLike):
-        raise ImpastoError(
-            f"expected a path, PIL image or NumPy array, not {type(source).__name__}"
-        )
-    with closing(read_pages(Path(source))) as pages:
+    if isinstance(source, bytes | bytearray | memoryview):
+        source = io.BytesIO(source)
+    if not (isinstance(source, str | PathLike) or hasattr(source, "read")):
+        kind = type(source).__name__
+        raise ImpastoError(f"expected a path, file, PIL image or NumPy array, not {kind}")
+    with closing(
+        read_pages(Path(source) if isinstance(source, str | PathLike) else source)
+    ) as pages:
         return next(pages)
 
 
-def read_pages(path: Path) -> Generator[Picture, None, None]:
+def read_pages(source: Path | BinaryIO) -> Generator[Picture, None, None]:
     """Each page of a TIFF, each picture of a HEIC with the main one first, or the only one."""
-    with opened_file(path) as file, decoding():
-        yield from map(from_pil, _pages_in(file, path.suffix))
+    suffixes = {kind.name: kind.suffixes[0] for kind in PICTURE_FORMATS} | {"MPO": ".jpg"}
+    with opened_file(source) as file, decoding():
+        for page in _pages_in(file, source.suffix if isinstance(source, Path) else ""):
+            yield replace(from_pil(page), suffix=suffixes.get(page.format or "TIFF", ".png"))
 
 
 def _pages_in(file: BinaryIO, suffix: str) -> Iterator[Image.Image]:
@@ -65,19 +72,25 @@ def is_animated(path: Path) -> bool:
 
 
 def read_mask(source: ImageSource) -> np.ndarray:
-    """(height, width) float32 in 0..1: the opacity of a cut-out, or else the brightness.
+    """`read_mask_bytes` as float32 in 0..1."""
+    return read_mask_bytes(source) / np.float32(255)
+
+
+def read_mask_bytes(source: ImageSource) -> np.ndarray:
+    """(height, width): the opacity of a cut-out, or else the brightness.
 
     In a map of classes, as numbers or as flat colours, all but the darkest count in full.
     """
     picture = read_picture(source)
-    if picture.alpha is not None and picture.alpha.min() < 255:
-        return picture.alpha / np.float32(255)
+    if picture.is_transparent:
+        assert picture.alpha is not None
+        return picture.alpha
     image = Image.fromarray(picture.rgb)
     is_soft = isinstance(source, np.ndarray) and source.dtype.kind == "f"
     background = None if is_soft else _background_class(image)
     if background is not None:
-        return (picture.rgb != background).any(2).astype(np.float32)
-    return np.asarray(image.convert("L")) / np.float32(255)
+        return (picture.rgb != background).any(2) * np.uint8(255)
+    return np.array(image.convert("L"))
 
 
 def _background_class(image: Image.Image) -> np.ndarray | None:

@@ -18,11 +18,18 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 @contextmanager
-def opened_file(path: Path) -> Iterator[BinaryIO]:
-    with naming(path):
-        if path.suffix.lower() in RAW_SUFFIXES:
+def opened_file(source: Path | BinaryIO) -> Iterator[BinaryIO]:
+    """A file that can seek. One that is already open is read from where it stands."""
+    if not isinstance(source, Path):
+        data = source.read()
+        if not isinstance(data, bytes):
+            raise ImpastoError("a picture's file must be opened in binary mode")
+        yield io.BytesIO(data)
+        return
+    with naming(source):
+        if source.suffix.lower() in RAW_SUFFIXES:
             raise ImpastoError("camera raw files are not read: export it as JPEG or TIFF")
-        with path.open("rb") as file:
+        with source.open("rb") as file:
             yield file
 
 

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
-from impasto.errors import ImpastoError
 from impasto.media.exif import Credits, exif_of
 from impasto.media.formats import check_size
+from impasto.media.sizes import Size, fit
 
-NotArray = str | PathLike[str] | Image.Image
+Encoded = bytes | bytearray | memoryview | BinaryIO
+NotArray = str | PathLike[str] | Image.Image | Encoded
 ImageSource = NotArray | np.ndarray
-"""A file, a PIL image, or an array of (height, width) or (height, width, 1 to 4 channels)."""
-Size = tuple[int, int]
-"""Width and height."""
+"""A file or its bytes, a PIL image, or an array of (height, width) or (height, width, 1 to 4)."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,16 @@ class Picture:
     """(height, width) bytes, not multiplied into the colours."""
     dpi: tuple[float, float] | None = None
     credits: Credits = field(default_factory=dict)
+    suffix: str = ".png"
+    """Of the format that it was read from, if that can be written."""
 
     @property
     def size(self) -> Size:
         return size_of(self.rgb)
+
+    @property
+    def is_transparent(self) -> bool:
+        return self.alpha is not None and bool(self.alpha.min() < 255)
 
     def fitted(self, long_side: int | None) -> "Picture":
         """This picture with its longer side at `long_side`."""
@@ -52,24 +58,6 @@ class Picture:
 
 def size_of(pixels: np.ndarray) -> Size:
     return pixels.shape[1], pixels.shape[0]
-
-
-def scaled(size: Size, factor: float) -> Size:
-    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
-
-
-def fit(size: Size, long_side: int) -> Size:
-    return scaled(size, long_side / max(size))
-
-
-def check_same_shape(name: str, size: Size, other_name: str, other: Size) -> None:
-    """One may be smaller or larger than the other, but of another shape it is another picture's."""
-    slack = 0.02 * size[0] * other[1] + max(*size, *other)
-    if abs(size[0] * other[1] - size[1] * other[0]) > slack:
-        raise ImpastoError(
-            f"the {name} ({size[0]}x{size[1]}) has another shape than the {other_name} "
-            f"({other[0]}x{other[1]})"
-        )
 
 
 def resize(pixels: np.ndarray, size: Size) -> np.ndarray:

@@ -43,9 +43,7 @@ def from_array(array: np.ndarray) -> Picture:
         raise ImpastoError(f"expected an array of (height, width, channels), not {array.shape}")
     check_size(array.shape[1], array.shape[0])
     if array.dtype.kind in "fb":
-        # Resampling overshoots a little. Much more than that is another range, such as 0..255.
-        if not (array.min() >= -0.25 and array.max() <= 1.25):
-            raise ImpastoError("an array of floats must lie in 0..1")
+        check_unit_range(array.min(), array.max())
         array = to_bytes(array, 1)
     elif array.dtype == np.uint16:
         array = to_bytes(array, 65535)
@@ -54,6 +52,12 @@ def from_array(array: np.ndarray) -> Picture:
     if array.shape[2:] == (3,):
         return Picture(array)
     return from_pil(Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array))
+
+
+def check_unit_range(darkest: float, brightest: float) -> None:
+    """Resampling overshoots a little. Much more than that is another range, such as 0..255."""
+    if not (darkest >= -0.25 and brightest <= 1.25):
+        raise ImpastoError("an array of floats must lie in 0..1")
 
 
 def white_of(values: np.ndarray, nominal: float) -> float:

@@ -9,14 +9,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.formats import check_size
-from impasto.media.picture import Size
+from impasto.media.sizes import Size
 from impasto.opencv import cv2
 
 LUMA = (0.299, 0.587, 0.114)
 MAX_SHRINK = 16
 """In one step. On CUDA, torch refuses to shrink by more than about 47 with antialiasing."""
 CPU_STRIP, GPU_STRIP = 2**17, 2**24
-"""Pixels that `strips_of` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
+"""Pixels that `row_strips` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
+
+Window = tuple[slice, slice]
+"""Rows and columns."""
 
 
 def to_tensor(pixels: np.ndarray, device: torch.device) -> Tensor:
@@ -48,24 +51,40 @@ def resample(pixels: Tensor, size: Size) -> Tensor:
     return batch[0].permute(1, 2, 0).contiguous().view(*size[::-1], *pixels.shape[2:])
 
 
+def row_strips(size: Size, device: torch.device) -> Iterator[slice]:
+    """The rows of a picture of `size`, as many at a time as suit the device."""
+    width, height = size
+    count = max((CPU_STRIP if device.type == "cpu" else GPU_STRIP) // width, 1)
+    return (slice(top, min(top + count, height)) for top in range(0, height, count))
+
+
 def strips_of(
-    fields: Tensor, size: Size, skip_where_zero: Tensor | None = None
-) -> Iterator[tuple[slice, Tensor]]:
+    fields: Tensor, size: Size, support: Tensor | None = None
+) -> Iterator[tuple[Window, Tensor]]:
     """Float maps, (channels, height, width), stretched bilinearly to `size` but never held whole.
 
-    Gives each strip's rows and its values, but for strips where the map `skip_where_zero` is.
+    Gives each strip's window and its values. With `support`, a map of the fields' size, a window
+    reaches only as far as that is not 0.
     """
     width, height = size
-    count = max((CPU_STRIP if fields.is_cpu else GPU_STRIP) // width, 1)
     last = fields.shape[1] - 1
     places = ((torch.arange(height) + 0.5) * (last + 1) / height - 0.5).clamp(0, last)
-    for top in range(0, height, count):
-        rows = slice(top, min(top + count, height))
-        first, stop = int(places[top]), min(int(places[rows.stop - 1]) + 1, last) + 1
-        if skip_where_zero is None or skip_where_zero[first:stop].any():
+    for rows in row_strips(size, fields.device):
+        first, stop = int(places[rows.start]), min(int(places[rows.stop - 1]) + 1, last) + 1
+        columns = slice(0, width) if support is None else span_of(support[first:stop], width)
+        if columns:
             weights = (1 - (places[rows, None] - torch.arange(first, stop)).abs()).clamp(min=0)
-            wide = F.interpolate(fields[:, first:stop], width, mode="linear")
-            yield rows, weights.to(fields.device) @ wide
+            wide = F.interpolate(fields[:, first:stop], width, mode="linear")[..., columns]
+            yield (rows, columns), weights.to(fields.device) @ wide
+
+
+def span_of(support: Tensor, width: int) -> slice | None:
+    """The columns that are touched by a map's values other than 0, once it is `width` wide."""
+    used = support.any(0).nonzero()[:, 0].tolist()
+    if not used:
+        return None
+    scale = width / support.shape[1]
+    return slice(max(int((used[0] - 1) * scale), 0), min(math.ceil((used[-1] + 2) * scale), width))
 
 
 def to_bytes(levels: Tensor) -> Tensor:

@@ -12,8 +12,8 @@ from impasto.errors import ImpastoError
 from impasto.media.exif import credits_of, exif_of
 from impasto.media.formats import WRITABLE, PictureFormat, picture_format
 from impasto.media.opening import NEEDS_HEIF, has_heif
-from impasto.media.picture import Size
 from impasto.media.pixels import on_white, srgb_profile
+from impasto.media.sizes import Size
 
 
 def writable_format(path: Path, size: Size) -> PictureFormat:
@@ -29,7 +29,10 @@ def writable_format(path: Path, size: Size) -> PictureFormat:
 
 
 def encode(
-    image: Image.Image, kind: PictureFormat, more_pages: Sequence[Image.Image] = ()
+    image: Image.Image,
+    kind: PictureFormat,
+    more_pages: Sequence[Image.Image] = (),
+    quality: int | None = None,
 ) -> bytes:
     """The file's bytes, tagged as sRGB, with its resolution and credits and no other metadata.
 
@@ -41,12 +44,14 @@ def encode(
         settings["exif"] = exif_of(credits, flat=kind.name == "TIFF")
     if image.mode != "L":
         settings["icc_profile"] = srgb_profile()
+    if quality and "quality" in kind.settings:
+        settings["quality"] = quality
     if more_pages:
         settings |= {"save_all": True, "append_images": more_pages}
     if image.mode == "RGBA" and not kind.alpha:
         pixels = np.asarray(image)
         image = Image.fromarray(on_white(pixels[..., :3], pixels[..., 3]))
-    image.save(buffer := io.BytesIO(), kind.name, **kind.settings, **settings)
+    image.save(buffer := io.BytesIO(), kind.name, **kind.settings | settings)
     return buffer.getvalue()
 
 

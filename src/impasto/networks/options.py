@@ -1,8 +1,8 @@
 """The options that everything which runs a network shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from impasto.options import Options
 
@@ -23,3 +23,7 @@ class NetworkOptions(Options):
         # A torch.device, too, is known by its name.
         object.__setattr__(self, "device", str(self.device))
         super().__post_init__()
+
+    def for_networks(self) -> dict[str, Any]:
+        """Just these three, to hand on from a larger set of options."""
+        return {field.name: getattr(self, field.name) for field in fields(NetworkOptions)}

@@ -13,7 +13,8 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from impasto.errors import ImpastoError
-from impasto.media.picture import Size, resize
+from impasto.media.picture import resize
+from impasto.media.sizes import Size
 from impasto.networks.devices import choose_device, exclusive, quick_dtype
 from impasto.networks.options import NetworkOptions
 

@@ -39,7 +39,7 @@ def with_features(photo: Tensor, painted: Tensor, change: Tensor, features: Tens
     """
     result = painted.clone()
     fields = torch.stack([features, blur(change, FEATURE_SIGMA)])
-    for rows, (weight, broad) in strips_of(fields, extent(painted), skip_where_zero=features):
-        fine = luma(photo[rows]).sub_(luma(painted[rows])).sub_(broad)
-        result[rows] = to_bytes(fine.mul_(weight)[..., None] + painted[rows])
+    for window, (weight, broad) in strips_of(fields, extent(painted), support=features):
+        fine = luma(photo[window]).sub_(luma(painted[window])).sub_(broad)
+        result[window] = to_bytes(fine.mul_(weight)[..., None] + painted[window])
     return result

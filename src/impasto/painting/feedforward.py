@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from impasto.media.picture import Size, scaled
+from impasto.errors import ImpastoError
+from impasto.media.sizes import Size, scaled
 from impasto.media.tensors import extent, resample
 from impasto.modelfile import BUNDLED, read_card
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded
@@ -36,6 +37,10 @@ class FeedForward:
         self.network = _network(
             self.path.resolve(), (state.st_mtime_ns, state.st_ino), device, half
         )
+
+    def require_keep(self) -> None:
+        if not self.network.config.keep:
+            raise ImpastoError("this model was trained without keep and masks", self.path)
 
     def canvas(self, size: Size) -> Size:
         """The network's strokes have one size, so a broader brush is a smaller canvas."""

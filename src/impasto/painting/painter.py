@@ -1,37 +1,37 @@
 """`paint` and `Painter`: the library's way in, which every interface calls."""
 
+import copy
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
-from dataclasses import replace
-from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, BinaryIO, TypeVar, overload
 
 import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from impasto.errors import NOTICES, ImpastoError, Interrupted, naming
-from impasto.media.files import refuse_input, written_atomically
-from impasto.media.images import as_given, read_mask, read_pages, read_picture
+from impasto.errors import ImpastoError, Interrupted, check_range
+from impasto.media.batches import as_batch, pictures_in
+from impasto.media.files import refuse_input
+from impasto.media.formats import MAX_SIDE
+from impasto.media.images import as_given, read_mask_bytes, read_picture
 from impasto.media.inputs import is_clip
-from impasto.media.picture import ImageSource, NotArray, Picture, fit
-from impasto.media.tensors import resample, to_tensor
-from impasto.media.writing import encode, writable_format
+from impasto.media.picture import ImageSource
+from impasto.media.sequences import files_of
 from impasto.modelfile import BUNDLED
-from impasto.networks.devices import choose_device, exclusive
-from impasto.painting.feedforward import FeedForward
-from impasto.painting.finish import finish
-from impasto.painting.keep import Protection
-from impasto.painting.like.optimisation import Optimisation
+from impasto.networks.devices import exclusive
 from impasto.painting.like.paintings import Paintings, read_paintings
 from impasto.painting.options import PaintOptions
+from impasto.painting.pipeline import Pipeline
+from impasto.painting.stills import paint_still_file
 from impasto.progress import Report, ignore
 
-# Video is imported when first used, as PyAV would slow every photo's start.
-if TYPE_CHECKING:
-    from impasto.painting.video.frames import FramePainter
+Artist = str | Sequence[str] | Mapping[str, float]
+Mask = ImageSource | Tensor
+Same = TypeVar("Same", np.ndarray, Tensor, bytes)
+"""The sources whose result has their own type."""
+GivesImage = str | PathLike[str] | Image.Image | BinaryIO
 
 
 class Painter:
@@ -39,147 +39,155 @@ class Painter:
 
     `artist` is a name, a list such as ["monet:0.7", "munch:0.3"], or a dict of weights. In its
     place `like` is a painting, or a list of paintings or of (painting, weight) pairs. `mask` is
-    white where the photo must stay recognisable.
+    white on the subject. For a clip it may be a clip or an image sequence too.
     """
 
     def __init__(
         self,
-        artist: str | Sequence[str] | Mapping[str, float] | None = None,
+        artist: Artist | None = None,
         *,
         like: Paintings | None = None,
-        model: str | PathLike[str] | None = None,
-        mask: ImageSource | None = None,
+        mask: Mask | None = None,
         **options: Any,
     ) -> None:
+        self.paintings = [] if like is None else read_paintings(like)
+        self.mask: np.ndarray | None = None
+        self.matte: Path | None = None
+        """A mask that moves."""
+        sources = [options.get("model") or BUNDLED, *(each.source for each in self.paintings)]
+        self.inputs = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        """The files that the painter itself reads, which no result may replace."""
+        self._configure(artist, mask, options)
+
+    def _configure(self, artist: Artist | None, mask: Mask | None, options: dict[str, Any]) -> None:
         if isinstance(artist, Mapping):
             artist = [f"{name}:{weight}" for name, weight in artist.items()]
-        self.options = PaintOptions(artist=artist or (), model=model, **options)  # type: ignore[arg-type]
-        if like is not None and (artist or model):
-            raise ImpastoError("like takes the place of an artist or model: give one or the other")
-        for name in ("steps", "vgg"):
-            if like is None and name in options:
-                raise ImpastoError(f"{name} is an option of like, and does nothing for an artist")
-        drawn = None if mask is None else read_mask(mask)
-        paintings = [] if like is None else read_paintings(like)
-        sources = [mask, model or BUNDLED, *(painting.source for painting in paintings)]
-        self.inputs = [Path(source) for source in sources if isinstance(source, str | PathLike)]
-        """The files that the painter itself has read, which no result may replace."""
-        self.method: FeedForward | Optimisation
-        with exclusive(choose_device(self.options.device)):
-            self.method = (
-                FeedForward(self.options) if like is None else Optimisation(paintings, self.options)
-            )
-        self.protection = Protection(self.options, drawn, by_default=like is not None)
-        keeps = options.get("keep") or drawn is not None or self.protection.finder
-        if keeps and isinstance(self.method, FeedForward) and not self.method.network.config.keep:
-            raise ImpastoError("this model was trained without keep and masks", self.method.path)
+        if artist:
+            options["artist"] = artist
+        self.options = PaintOptions(**options)
+        if isinstance(mask, str | PathLike):
+            self.inputs = [*self.inputs, *files_of(Path(mask))]
+        if isinstance(mask, str | PathLike) and is_clip(mask):
+            self.mask, self.matte = None, Path(mask)
+        elif mask is not None:
+            if isinstance(mask, Tensor):
+                values = mask.detach().cpu().reshape(mask.shape[-2:])
+                mask = (values.float() if values.is_floating_point() else values).numpy()
+            self.mask, self.matte = read_mask_bytes(mask), None
+        masked = self.mask is not None or self.matte is not None
+        self.pipeline = Pipeline(self.options, self.paintings, masked)
+
+    def varied(
+        self, artist: Artist | None = None, *, mask: Mask | None = None, **options: Any
+    ) -> "Painter":
+        """A painter like this one but for what is given. It loads nothing that this one has."""
+        if artist is None and mask is None and not options:
+            return self
+        painter = copy.copy(self)
+        painter._configure(artist, mask, self.options.given() | options)
+        return painter
 
     @property
     def label(self) -> str:
         """A short name of the style, fit for a file's name."""
-        return self.method.label
+        return self.pipeline.method.label
 
     @overload
-    def __call__(self, image: np.ndarray, *, report: Report = ...) -> np.ndarray: ...
+    def __call__(self, image: Same, *, report: Report = ..., **changes: Any) -> Same: ...
     @overload
-    def __call__(self, image: NotArray, *, report: Report = ...) -> Image.Image: ...
-    def __call__(self, image: ImageSource, *, report: Report = ignore) -> Image.Image | np.ndarray:
-        """A path or PIL image gives a PIL image, and an array an array of the same dtype."""
+    def __call__(
+        self, image: GivesImage, *, report: Report = ..., **changes: Any
+    ) -> Image.Image: ...
+    def __call__(self, image: Any, *, report: Report = ignore, **changes: Any) -> Any:
+        """Paint one picture. `changes`, such as artist, keep, mask or seed, hold for this call.
+
+        An array or tensor gives one of its own kind, and a file's bytes give a file's bytes.
+        A path, file object or PIL image gives a PIL image.
+        """
+        painter = self.varied(**changes)
+        if isinstance(image, Tensor):
+            return painter._paint_batch(image, report)
+        if isinstance(image, bytes | bytearray | memoryview):
+            painter.paint_file(io.BytesIO(image), result := io.BytesIO(), report=report)
+            return result.getvalue()
         try:
-            return as_given(self.paint_picture(read_picture(image), report), image)
+            picture = painter.pipeline.paint_picture(
+                read_picture(image), painter.still_mask, report
+            )
         except Interrupted as stop:
             raise Interrupted(as_given(stop.so_far, image)) from None
+        return as_given(picture, image)
+
+    def preview(self, image: ImageSource, side: int, *, report: Report = ignore) -> Image.Image:
+        """The full-size result as it looks with its longer side at `side`, in less time."""
+        check_range("side", side, 1, MAX_SIDE)
+        picture = read_picture(image)
+        return self.pipeline.paint_picture(picture, self.still_mask, report, side).to_pil()
 
     def stream(self, frames: Iterable[ImageSource]) -> Iterator[Any]:
         """Paint the frames of a video, steadily. Each comes back, in its type, before the next."""
-        from impasto.painting.video.motion import Tracker
+        # Video is imported when first used, as PyAV would slow every photo's start.
+        from impasto.painting.video.frames import paint_stream
 
-        paint_frame, tracker = self.frame_painter(), Tracker()
-        for frame in frames:
-            picture = read_picture(frame).fitted(self.options.size)
-            motion = tracker(picture.rgb) if self.options.steady else None
-            with exclusive(self.method.device):
-                painted = paint_frame(to_tensor(picture.rgb, self.method.device), motion).cpu()
-            yield as_given(replace(picture, rgb=painted.numpy()), frame)
+        return paint_stream(self.pipeline, frames, self.still_mask)
 
     def paint_file(
         self,
-        source: str | PathLike[str],
-        target: str | PathLike[str],
+        source: str | PathLike[str] | BinaryIO,
+        target: str | PathLike[str] | BinaryIO,
         *,
         start: float = 0,
         duration: float | None = None,
         force: bool = False,
         report: Report = ignore,
     ) -> None:
-        """Paint a photo, clip or animation into a file, whose suffix gives its format.
+        """Paint a photo, clip or image sequence into a file, whose suffix gives its format.
 
+        For a photo, either may be a file object. One that is written gets the source's format.
         `start` and `duration` are seconds of a clip. After Ctrl-C, what is finished is saved.
         """
-        source, target = Path(source), Path(target)
-        refuse_input(target, source, *self.inputs)
-        if is_clip(source):
-            from impasto.media.video.clip import Excerpt
-            from impasto.painting.video.clips import paint_clip_file
+        source = Path(source) if isinstance(source, str | PathLike) else source
+        target = Path(target) if isinstance(target, str | PathLike) else target
+        reads = [*self.inputs, *(files_of(source) if isinstance(source, Path) else ())]
+        if isinstance(target, Path):
+            refuse_input(files_of(target), *reads)
+        if not (isinstance(source, Path) and is_clip(source)):
+            paint_still_file(self.pipeline, self.still_mask, source, target, force, report)
+            return
+        if not isinstance(target, Path):
+            raise ImpastoError("a clip is written to a file; impasto live writes to a pipe", source)
+        from impasto.media.video.clip import Excerpt
+        from impasto.painting.video.files import paint_clip_file
 
-            excerpt = Excerpt(start, duration, self.options.size)
-            paint_clip_file(self.frame_painter(), source, target, excerpt, force, report)
-        else:
-            with closing(read_pages(source)) as pages:
-                self._paint_pages(pages, source, target, force, report)
+        excerpt = Excerpt(start, duration, self.options.frame_side, self.options.fps)
+        mask = self.matte or self.mask
+        paint_clip_file(self.pipeline, mask, source, target, excerpt, force, report)
 
-    def _paint_pages(
-        self, pages: Iterator[Picture], source: Path, target: Path, force: bool, report: Report
-    ) -> None:
-        first = next(pages)
-        kind = writable_format(target, fit(first.size, self.options.size or max(first.size)))
-        painted, stopped = [], False
-        with written_atomically(target, force=force) as draft:
-            try:
-                with naming(source):
-                    for page in chain([first], pages if kind.pages else ()):
-                        painted.append(self.paint_picture(page, report).to_pil())
-                    if next(pages, None):
-                        NOTICES.warning("painted only the first page; a TIFF holds them all")
-            except Interrupted as stop:
-                painted.append(stop.so_far.to_pil())
-                stopped = True
-            draft.write_bytes(encode(painted[0], kind, painted[1:]))
-        if stopped:
-            raise KeyboardInterrupt(f"the picture so far is in {target}")
+    @property
+    def still_mask(self) -> np.ndarray | None:
+        if self.matte:
+            raise ImpastoError("a mask that moves goes with a clip's file", self.matte)
+        return self.mask
 
-    def frame_painter(self) -> "FramePainter":
-        from impasto.painting.video.frames import FramePainter
+    def _paint_batch(self, batch: Tensor, report: Report) -> Tensor:
+        with exclusive(self.pipeline.device):
+            photos = pictures_in(batch).to(self.pipeline.device)
+            painted: list[Tensor] = []
 
-        return FramePainter(self.method, self.protection)
+            def report_all(share: float, note: str = "", /) -> None:
+                report((len(painted) + share) / len(photos), note)
 
-    def paint_picture(self, picture: Picture, report: Report = ignore) -> Picture:
-        with exclusive(self.method.device):
-            return self._paint_picture(picture, report)
-
-    def _paint_picture(self, picture: Picture, report: Report) -> Picture:
-        subject = self.protection.subject(picture, self.method.device)
-        picture = picture.fitted(self.options.size)
-        photo = to_tensor(picture.rgb, self.method.device)
-        canvas = resample(photo, self.method.canvas(picture.size))
-        faces = self.protection.faces(canvas)
-
-        def finished(painted: Tensor) -> Picture:
-            result = finish(photo, canvas, painted, faces, self.options)
-            return replace(picture, rgb=result.cpu().numpy())
-
-        try:
-            return finished(self.method(canvas, self.protection.keep(subject, faces), report))
-        except Interrupted as stop:
-            raise Interrupted(finished(stop.so_far)) from None
+            for photo in photos:
+                painted.append(self.pipeline.paint(photo, None, self.still_mask, report_all)[0])
+            return as_batch(painted, batch)
 
 
 @overload
-def paint(image: np.ndarray, artist: Any = ..., **options: Any) -> np.ndarray: ...
+def paint(image: Same, artist: Artist | None = ..., **options: Any) -> Same: ...
 @overload
-def paint(image: NotArray, artist: Any = ..., **options: Any) -> Image.Image: ...
+def paint(image: GivesImage, artist: Artist | None = ..., **options: Any) -> Image.Image: ...
 def paint(
-    image: ImageSource, artist: Any = None, *, report: Report = ignore, **options: Any
-) -> Image.Image | np.ndarray:
+    image: Any, artist: Artist | None = None, *, report: Report = ignore, **options: Any
+) -> Any:
     """Paint one picture: short for `Painter(artist, **options)(image)`. Models stay loaded."""
     return Painter(artist, **options)(image, report=report)

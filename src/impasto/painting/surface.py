@@ -32,21 +32,21 @@ MIN_ZOOM = 0.8
 """Dabs grow no further than this allows, or the tile's own pixels would show."""
 
 
-def add_surface(enlarged: Tensor, canvas: Tensor, calm: Tensor | None = None) -> Tensor:
+def add_surface(enlarged: Tensor, canvas: Tensor, roughness: Tensor) -> Tensor:
     """`enlarged` is `canvas` at a larger size; both are (height, width, 3) bytes, as the result is.
 
-    `calm` is a map in 0..1 of the canvas's size. Where it is 1, the picture is left as it is.
+    `roughness` is a map in 0..1 of the canvas's size. Where it is 0, the picture is left as it is.
     """
     width, height = extent(enlarged)
     scale = math.sqrt(enlarged.numel() / canvas.numel())
-    fields = _stroke_fields(canvas, scale, calm)
+    fields = _stroke_fields(canvas, scale, roughness)
     tile = _words(dab_tile().to(enlarged.device))
     colours = _words(F.pad(enlarged, (0, 1)))
     zoom = max(math.sqrt(DAB_SCALE / scale), MIN_ZOOM)
     x = torch.arange(width, device=enlarged.device).float()
 
     result = torch.empty_like(enlarged)
-    for rows, (double_cos, double_sin, drag, relief) in strips_of(fields, (width, height)):
+    for (rows, _), (double_cos, double_sin, drag, relief) in strips_of(fields, (width, height)):
         y = torch.arange(rows.start, rows.stop, device=enlarged.device).float()[:, None]
         step = math.pi / DIRECTIONS
         angle = torch.atan2(double_sin, double_cos).div_(2 * step).round_().mul_(step)
@@ -69,7 +69,7 @@ def add_surface(enlarged: Tensor, canvas: Tensor, calm: Tensor | None = None) ->
     return result
 
 
-def _stroke_fields(canvas: Tensor, scale: float, calm: Tensor | None) -> Tensor:
+def _stroke_fields(canvas: Tensor, scale: float, roughness: Tensor) -> Tensor:
     """(4, height, width): the strokes' doubled angle as a vector, the drag and the relief.
 
     The direction is that of the structure tensor, in which the picture changes least.
@@ -78,10 +78,7 @@ def _stroke_fields(canvas: Tensor, scale: float, calm: Tensor | None) -> Tensor:
     smooth = F.pad(blur(grey, 0.8)[None], (1, 1, 1, 1), "replicate")[0]
     slope_x, slope_y = smooth[1:-1, 2:] - smooth[1:-1, :-2], smooth[2:, 1:-1] - smooth[:-2, 1:-1]
     contrast = (grey - blur(grey, 1.4)).abs_().clamp_(max=MAX_CONTRAST)
-    strength = torch.full_like(grey, min((scale - 1) / (FULL_EFFECT_SCALE - 1), 1) ** 0.5)
-    if calm is not None:
-        strength *= 1 - calm
-    strength /= TILE_UNIT
+    strength = roughness * (min((scale - 1) / (FULL_EFFECT_SCALE - 1), 1) ** 0.5 / TILE_UNIT)
     return torch.stack(
         [
             blur(slope_y**2 - slope_x**2, DIRECTION_SIGMA),

@@ -36,10 +36,14 @@ def thumbnails(easel: Easel | None) -> Any:
 
 
 @in_plain_words()
-def show_mask(easel: Easel | None, protect: bool) -> str | None:
+def show_mask(easel: Easel | None, *controls: Any) -> str | None:
     """A clip's subject moves, so one drawn mask would not do for it."""
-    if easel is None or not protect or easel.is_clip:
+    if easel is None or easel.is_clip or not Choices(*controls).needs_subject:
         return None
+    return _overlay(easel)
+
+
+def _overlay(easel: Easel) -> str:
     if easel.mask().getbbox() is None:
         gr.Info("Nothing is protected yet. Brush over what should stay recognisable.")
     return easel.shown(impasto.mask_overlay(easel.small, easel.mask()))
@@ -49,7 +53,7 @@ def show_mask(easel: Easel | None, protect: bool) -> str | None:
 def correct_mask(easel: Easel, drawn: dict[str, Any], *, protect: bool) -> str | None:
     for layer in drawn["layers"]:
         easel.correct(layer.getchannel("A"), protect)
-    return show_mask(easel, protect=True)
+    return _overlay(easel)
 
 
 def paint(easel: Easel | None, progress: gr.Progress = gr.Progress(), *controls: Any) -> Any:  # noqa: B008

@@ -34,9 +34,6 @@ class Easel:
         self.found: Image.Image | None = None
         self.corrected: Path | None = None
         self.stopping = False
-        self.networks: dict[str, Any] = {
-            name: getattr(options, name) for name in ("device", "precision", "weights")
-        }
 
     def thumbnails(self) -> list[tuple[str, str]]:
         tiny = self.small.copy()
@@ -49,7 +46,7 @@ class Easel:
         if self.corrected:
             return impasto.open_image(self.corrected).convert("L")
         if self.found is None:
-            found = impasto.importance(self.photo, **self.networks)
+            found = impasto.importance(self.photo, **self.options.for_networks())
             self.found = found.resize(self.small.size)
         return self.found
 
@@ -61,15 +58,22 @@ class Easel:
 
     def preview(self, choices: Choices) -> tuple[tuple[str, str], str]:
         """Before and after, and how that differs from the full result."""
-        before, mask = self.small, self.mask() if choices.protect else None
+        before, mask = self.small, self.mask() if choices.needs_subject else None
         if choices.like:
             return (self.shown(before),) * 2, "Painting like a picture has no preview: press Paint."
-        style = choices.style()
-        resized = choices.size / max(self.photo.size) if choices.size else 1
-        size = self.photo.width * resized, self.photo.height * resized
+        style, size = choices.style(), choices.output(self.is_clip).get("size")
+        result = impasto.PaintOptions(size=size, brush=style.get("brush", "auto"))
+        if result.print_inches:
+            painter = self._painter(mask=mask, size=size, **style)
+            before, after = (
+                each.preview(self.photo, max(self.small.size))
+                for each in (painter.varied(strength=0), painter)
+            )
+            return (self.shown(before), self.shown(after)), ""
         # Pixels of the preview for each of the result, and the brush that this makes.
-        scale = max(before.size) / max(size)
-        brush, note = impasto.PaintOptions(brush=style["brush"]).brush_for(size) * scale, ""
+        result_size = result.result_size(self.photo.size)
+        scale = max(before.size) / max(result_size)
+        brush, note = result.brush_for(result_size) * scale, ""
         finest = (before.width * before.height / PREVIEW_PIXELS) ** 0.5
         lowest, highest = impasto.PaintOptions.RANGES["brush"]
         if brush < 0.98 * finest:
@@ -105,8 +109,8 @@ class Easel:
 
         self.stopping, options = False, self._full_options(choices)
         painter = self._painter(**options)
-        name = f"{self.source.stem}.{painter.label}{impasto.result_suffix(self.source)}"
-        target = self._new_file(name)
+        suffix = impasto.result_suffix(self.source, painter.options.codec)
+        target = self._new_file(f"{self.source.stem}.{painter.label}{suffix}")
         with suppress(KeyboardInterrupt):
             painter.paint_file(self.source, target, report=report_or_stop)
         results = list(target.parent.iterdir())
@@ -124,18 +128,16 @@ class Easel:
         return self.shown(ImageOps.fit(self.photo, painted.size)), self.shown(painted)
 
     def _full_options(self, choices: Choices) -> dict[str, Any]:
-        options = choices.style() | {"size": round(choices.size) if choices.size else None}
-        if choices.protect and self.corrected:
+        options = choices.style() | choices.output(self.is_clip)
+        if choices.needs_subject and self.corrected:
             return options | {"mask": self.corrected}
-        if choices.protect:
+        if choices.needs_subject:
             return options | {"subject": impasto.MaskOptions.method}
         return options | ({"subject": "none"} if choices.like else {})
 
     def _painter(self, **options: Any) -> impasto.Painter:
-        if options.get("keep") == impasto.PaintOptions.keep:
-            del options["keep"]  # A model without keep refuses to be given one.
         model = None if "like" in options else self.options.model
-        return impasto.Painter(model=model, **self.networks, **options)
+        return impasto.Painter(model=model, **self.options.for_networks(), **options)
 
     def _new_file(self, name: str) -> Path:
         folder = Path(self.scratch.name, secrets.token_hex(4))

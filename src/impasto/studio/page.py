@@ -1,5 +1,6 @@
 """The page's layout, and which action each control sets off."""
 
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import gradio as gr
 
 import impasto
 from impasto.studio import actions
+from impasto.studio.choices import Choices
+from impasto.studio.controls import build_controls
 from impasto.studio.easel import Easel
 from impasto.studio.options import StudioOptions
 
@@ -32,13 +35,13 @@ class Page:
                 self._controls()
         self.previewing: dict[str, Any] = {
             "fn": actions.preview,
-            "inputs": [self.easel, *self.controls],
+            "inputs": self.inputs,
             "outputs": [self.compared, self.note, self.command],
             "show_progress": "hidden",
         }
         self.masking: dict[str, Any] = {
             "fn": actions.show_mask,
-            "inputs": [self.easel, self.protect],
+            "inputs": self.inputs,
             "outputs": self.mask,
             "show_progress_on": self.compared,
         }
@@ -94,21 +97,10 @@ class Page:
 
     def _controls(self) -> None:
         usual = impasto.Painter(model=self.options.model, device=self.options.device).label
-        self.artist = gr.Dropdown(
-            self.names, value=usual if usual in self.names else self.names[0], label="Artist"
-        )
-        keep = _slider("keep", impasto.PaintOptions.keep, "How much of the photo's detail stays")
-        brush = _slider("brush", 0, "The size of the strokes; 0 follows the picture's size")
-        colours = gr.Checkbox(impasto.PaintOptions.keep_colors, label="Keep the colours")
-        faces = gr.Checkbox(impasto.PaintOptions.faces, label="Keep faces")
-        self.protect = gr.Checkbox(label="Protect the subject")
-        zoom = gr.Checkbox(label="Zoom in on a large picture")
-        with gr.Accordion("Blend two artists", open=False):
-            second = gr.Dropdown([("nobody", ""), *self.names], value="", label="Blend with")
-            share = gr.Slider(0, 1, 0.5, step=0.05, label="Their share")
-        with gr.Accordion("Paint like a picture", open=False):
-            self.like = gr.File(label="A painting, in place of the artist", elem_id="like")
-        size = gr.Number(None, label="Longer side in pixels", info="0 is the full size")
+        self.controls = build_controls(self.names, usual if usual in self.names else self.names[0])
+        self.artist, self.like = self.controls["artist"], self.controls["like"]
+        self.inputs = [self.easel, *(self.controls[field.name] for field in fields(Choices))]
+        """What an action is given: the easel, and then `Choices`' fields in their order."""
         self.command = gr.Textbox(
             label="The same, as a command",
             interactive=False,
@@ -116,9 +108,6 @@ class Page:
             lines=2,
             elem_id="command",
         )
-        style = [self.artist, second, share, self.like, keep, brush, colours, faces]
-        self.controls: list[Any] = [*style, size, self.protect, zoom]
-        """In the order of `Choices`."""
 
     def connect(self, blocks: gr.Blocks) -> None:
         fresh = [self.easel, self.upload, self.files, self.film]
@@ -134,19 +123,25 @@ class Page:
             self._picked_style, None, [self.artist, self.like], show_progress="hidden"
         )
         # As in the library, painting like a picture protects the subject unless told not to.
-        self.like.upload(lambda: True, None, self.protect)
-        self.protect.change(**self.masking)
+        self.like.upload(lambda: True, None, self.controls["protecting"])
+        about_the_subject = (
+            self.controls[name] for name in ("protecting", "only", "subject_colors")
+        )
+        gr.on([control.change for control in about_the_subject], **self.masking)
         # An editor that is given a new picture while it shows may miss strokes, so it hides first.
         panel = [self.mask_panel, self.editor]
         hidden = self.mask.change(
             lambda: (gr.Column(visible=False), None), None, panel, show_progress="hidden"
         )
         hidden.then(lambda shown: (gr.Column(visible=bool(shown)), shown), self.mask, panel)
-        changes = [control.change for control in (*self.controls, self.mask)]
+        # Half-typed text is no size yet, so that box counts only once it is left.
+        typed = self.controls["print_size"]
+        instant = [control for control in self.controls.values() if control is not typed]
+        changes = [typed.blur, typed.submit, *(control.change for control in (*instant, self.mask))]
         gr.on(changes, trigger_mode="always_last", **self.previewing)
         self.start.click(
             actions.paint,
-            [self.easel, *self.controls],
+            self.inputs,
             [self.compared, self.note, self.film, self.files],
             show_progress_on=self.compared,
             concurrency_limit=4,
@@ -165,8 +160,3 @@ class Page:
 
     def _picked_style(self, event: gr.SelectData) -> tuple[str, None]:
         return self.names[event.index], None
-
-
-def _slider(option: str, value: float, info: str) -> gr.Slider:
-    _, highest = impasto.PaintOptions.RANGES[option]
-    return gr.Slider(0, highest, value, step=0.05, label=option.capitalize(), info=info)

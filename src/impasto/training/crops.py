@@ -15,7 +15,8 @@ from torch import Tensor
 from impasto.datasets.labels import Boxes
 from impasto.errors import ImpastoError
 from impasto.media.images import read_picture
-from impasto.media.picture import resize, scaled
+from impasto.media.picture import resize
+from impasto.media.sizes import scaled
 from impasto.training.corpus import Corpus, Notify
 
 UNKNOWN = -1

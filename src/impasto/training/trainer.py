@@ -43,7 +43,7 @@ def train(
     chosen, output = TrainOptions(**options), Path(output)
     if output.suffix != ".safetensors" or output.is_dir():
         raise ImpastoError("a model is a file whose name ends in .safetensors", output)
-    refuse_input(output, Path(chosen.base or BUNDLED))
+    refuse_input([output], Path(chosen.base or BUNDLED))
     if not force:
         refuse_existing(output)
     with joined(chosen.device) as ranks, tuned(ranks.device), ExitStack() as held:

@@ -10,8 +10,11 @@ import numpy as np
 
 from impasto.errors import ImpastoError, check_range
 from impasto.media.formats import MAX_FRAME_SIDE
-from impasto.media.picture import Size, fit
+from impasto.media.sizes import Size, fit
 from impasto.media.video.colour import Colour
+
+SEQUENCE_RATE = 25
+"""Frames a second of pictures that come with no times."""
 
 
 @dataclass(frozen=True)
@@ -21,20 +24,36 @@ class Frame:
     time: Fraction
     duration: Fraction
     alpha: np.ndarray | None = None
+    mask: np.ndarray | None = None
+    """From a matte: bytes of any size."""
+    number: int = 0
+    """Its name in an image sequence."""
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The part of a clip to read, in seconds, and the longer side to read it at."""
+    """The part of a clip to read, in seconds, and the longer side and rate to read it at."""
 
     start: float = 0
     duration: float | None = None
     long_side: int | None = None
+    rate: float | Fraction | None = None
 
     def __post_init__(self) -> None:
         check_range("start", self.start, 0, 1e7)
         if self.duration is not None:
             check_range("duration", self.duration, 0.001, 1e7)
+        if self.rate is not None:
+            check_range("fps", float(self.rate), 0.01, 1000)
+
+    @property
+    def exact_rate(self) -> Fraction | None:
+        """People write 29.97 for television's 30000/1001, and likewise its relatives."""
+        if self.rate is None:
+            return None
+        slowed = Fraction(1000 * round(self.rate), 1001)
+        is_slowed = self.rate > 20 and abs(float(slowed - self.rate)) < 0.005
+        return slowed if is_slowed else Fraction(self.rate).limit_denominator(1001)
 
     @property
     def begin(self) -> Fraction:

@@ -5,7 +5,7 @@ import numpy as np
 
 from impasto.errors import ImpastoError
 from impasto.media.colourspace import ColourSpace
-from impasto.media.picture import Size
+from impasto.media.sizes import Size
 from impasto.media.video.clip import Clip
 from impasto.media.video.colour import BT601, BT709, MATRICES, Colour
 from impasto.media.video.filters import Step

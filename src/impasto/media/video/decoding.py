@@ -12,8 +12,8 @@ import av
 import numpy as np
 
 from impasto.errors import ImpastoError
-from impasto.media.picture import Size
 from impasto.media.pixels import without_hidden
+from impasto.media.sizes import Size
 from impasto.media.video.clip import Clip, Excerpt, Frame
 from impasto.media.video.clock import Clock, shifted
 from impasto.media.video.conversion import conversion_steps, has_alpha, result_colour, turns_of
@@ -107,14 +107,14 @@ class _Decoder:
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         """The excerpt's frames, with times that start near 0 and always rise."""
-        clip, excerpt = self.clip, self.excerpt
-        shift = round((self.origin + excerpt.begin) / clip.time_base)
-        usual = max(round(1 / (clip.rate * clip.time_base)), 1)
+        clip, excerpt, time_base = self.clip, self.excerpt, Fraction(self.stream.time_base)
+        shift = round((self.origin + excerpt.begin) / time_base)
+        usual = max(round(1 / (clip.rate * time_base)), 1)
         latest, reached, last, finished = Fraction(0), Fraction(0), None, False
         # Without an index, the way to an excerpt is to read past what comes before it.
         skipping = self.is_broadcast and excerpt.start > RUN_UP
         try:
-            for packet in Clock(self.stream, self.is_broadcast).retimed(self.container.demux()):
+            for packet in Clock(self.stream, self.is_broadcast).retimed(self._packets()):
                 time = (
                     reached if packet.pts is None else packet.pts * packet.time_base - self.origin
                 )
@@ -127,11 +127,11 @@ class _Decoder:
                     for frame in () if skipping else self.codec.decode(packet):
                         stamp = frame.best_effort_timestamp
                         frame.duration = frame.duration if frame.duration > 0 else usual
-                        frame.time_base = clip.time_base
+                        frame.time_base = time_base
                         if last is not None and (stamp is None or stamp <= last):
                             stamp = last + frame.duration
                         last = stamp = stamp or 0
-                        latest = stamp * clip.time_base - self.origin
+                        latest = stamp * time_base - self.origin
                         finished = finished or excerpt.is_over(latest)
                         if stamp >= shift and not finished:
                             if frame.is_corrupt:
@@ -146,6 +146,12 @@ class _Decoder:
             raise ImpastoError(f"damaged at {float(latest):.1f} s ({error.strerror})") from error
         if last is not None and not finished:
             self._check_length(reached)
+
+    def _packets(self) -> Iterator[Any]:
+        try:
+            yield from self.container.demux()
+        except av.error.MemoryError as error:
+            raise ImpastoError("damaged (a packet states an impossible size)") from error
 
     def _check_length(self, reached: Fraction) -> None:
         """A broadcast states no length: FFmpeg only guesses one from its last timestamps."""

@@ -6,7 +6,12 @@ from functools import cache
 
 import av
 
-from impasto.media.picture import Size
+from impasto.errors import ImpastoError
+from impasto.media.formats import ANIMATION_CONTAINERS, CLIP_CONTAINERS, CODEC_SUFFIXES, Codec
+from impasto.media.sizes import Size
+
+USUAL_QUALITY = 75
+MIN_SIZES = {"dnxhr": (256, 120), "av1": (64, 64), "hevc": (16, 16)}
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,8 @@ class Encoder:
     name: str
     pixel_format: str
     options: dict[str, str]
+    tag: str | None = None
+    """The four letters by which an MP4 or MOV names the codec, if not FFmpeg's own."""
 
     @property
     def has_alpha(self) -> bool:
@@ -30,24 +37,87 @@ _HARDWARE = (
 )
 
 
-def choose_encoder(container: str, size: Size, live: bool, transparent: bool) -> Encoder:
-    if container == "gif":
-        return Encoder("gif", "pal8", {})
-    if container == "apng":
-        return Encoder("apng", "rgba", {"compression_level": "1"})
-    if container == "webp":
-        return Encoder("libwebp_anim", "bgra", {"quality": "85", "compression_level": "2"})
-    if container == "mov" and transparent:
-        return Encoder("prores_ks", "yuva444p10le", {"profile": "4444", "qscale": "4"})
-    if container == "webm" or (container == "matroska" and transparent):
-        settings = {"crf": "26", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
-        return Encoder("libvpx-vp9", "yuva420p" if transparent else "yuv420p", settings)
-    # H.264 has no odd sizes with halved chroma.
+def choose_encoder(
+    container: str,
+    size: Size,
+    *,
+    live: bool,
+    transparent: bool,
+    codec: Codec | None,
+    quality: int | None,
+) -> Encoder:
+    if codec:
+        _check_codec(codec, container, size)
+    if container in ANIMATION_CONTAINERS.values():
+        return _animation_encoder(container, quality or 85)
+    usual: dict[str, Codec] = {"webm": "vp9"}
+    if transparent:
+        usual |= {"mov": "prores", "matroska": "vp9"}
+    codec = codec or usual.get(container, "h264")
     even = not (size[0] % 2 or size[1] % 2)
-    if even and not live and (hardware := _hardware(size)):
+    if codec == "h264" and even and not (live or quality) and (hardware := _hardware(size)):
         return hardware
-    settings = {"preset": "superfast", "crf": "20"} | ({"tune": "zerolatency"} if live else {})
-    return Encoder("libx264", "yuv420p" if even else "yuv444p", settings)
+    return _software_encoder(codec, quality or USUAL_QUALITY, even, live, transparent)
+
+
+def _check_codec(codec: Codec, container: str, size: Size) -> None:
+    suffixes = CODEC_SUFFIXES[codec]
+    if container not in (CLIP_CONTAINERS[suffix] for suffix in suffixes):
+        raise ImpastoError(f"{codec} is written as {' or '.join(suffixes)}")
+    width, height = MIN_SIZES.get(codec, (1, 1))
+    if size[0] < width or size[1] < height:
+        raise ImpastoError(f"{codec} needs frames of at least {width}x{height}")
+
+
+def _animation_encoder(container: str, quality: int) -> Encoder:
+    return {
+        "gif": Encoder("gif", "pal8", {}),
+        "apng": Encoder("apng", "rgba", {"compression_level": "1"}),
+        "webp": Encoder(
+            "libwebp_anim", "bgra", {"quality": str(quality), "compression_level": "2"}
+        ),
+    }[container]
+
+
+def _software_encoder(codec: Codec, quality: int, even: bool, live: bool, alpha: bool) -> Encoder:
+    def crf(worst: int, best: int) -> str:
+        return str(round(worst + (best - worst) * quality / 100))
+
+    def tier(*names: str) -> str:
+        """The usual quality takes the fourth of five."""
+        return names[min(quality // 20, 4)]
+
+    # H.264 and HEVC have no odd sizes with halved chroma.
+    chroma = "yuv420p" if even else "yuv444p"
+    tuning = {"tune": "zerolatency"} if live else {}
+    match codec:
+        case "h264":
+            return Encoder("libx264", chroma, {"preset": "superfast", "crf": crf(50, 10), **tuning})
+        case "hevc":
+            settings = {"preset": "ultrafast", "crf": crf(51, 11), "x265-params": "log-level=none"}
+            # Apple's players take only this tag.
+            return Encoder("libx265", chroma, settings | tuning, tag="hvc1")
+        case "av1":
+            return Encoder("libsvtav1", "yuv420p", {"preset": "11", "crf": crf(63, 14)})
+        case "vp9":
+            settings = {"crf": crf(63, 14), "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
+            return Encoder("libvpx-vp9", "yuva420p" if alpha else "yuv420p", settings)
+        case "prores" if alpha or not even:
+            # The quicker encoder takes no odd width.
+            return Encoder(
+                "prores_aw" if even else "prores_ks",
+                "yuva444p10le" if alpha else "yuv444p10le",
+                {"profile": "4"},
+            )
+        case "prores":
+            # Proxy, LT, 422 and HQ.
+            return Encoder("prores_aw", "yuv422p10le", {"profile": tier("0", "1", "2", "3", "3")})
+        case "dnxhr":
+            profile = tier("lb", "lb", "sq", "hq", "hqx")
+            depth = "yuv422p10le" if profile == "hqx" else "yuv422p"
+            return Encoder("dnxhd", depth, {"profile": f"dnxhr_{profile}"})
+        case "ffv1":
+            return Encoder("ffv1", "bgra" if alpha else "bgr0", {"level": "3"})
 
 
 @cache

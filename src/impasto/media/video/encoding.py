@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from impasto.errors import NOTICES
-from impasto.media.formats import ANIMATION_CONTAINERS
+from impasto.media.formats import ANIMATION_CONTAINERS, Codec
 from impasto.media.pixels import on_white
 from impasto.media.video.clip import Clip, Frame
 from impasto.media.video.encoders import choose_encoder
@@ -31,12 +31,28 @@ ANIMATION_TIMING = {
 class ClipWriter:
     """Writes frames like those of `clip`, and its sound and subtitles as far as they reach."""
 
-    def __init__(self, target: Path | BinaryIO, container: str, clip: Clip) -> None:
+    def __init__(
+        self,
+        target: Path | BinaryIO,
+        container: str,
+        clip: Clip,
+        codec: Codec | None = None,
+        quality: int | None = None,
+    ) -> None:
         self.clip = clip
         self.target = target
         self.container = container
         self.animation = container in ANIMATION_CONTAINERS.values()
         live = not isinstance(target, Path)
+        self.encoder = choose_encoder(
+            container,
+            clip.size,
+            live=live,
+            transparent=clip.transparent,
+            codec=codec,
+            quality=quality,
+        )
+        self.is_rgb = not self.encoder.pixel_format.startswith(("yuv", "nv"))
         options = {
             "mp4": {"movflags": "+faststart", "movie_timescale": "90000"},
             "mov": {"movflags": "+faststart", "movie_timescale": "90000"},
@@ -45,7 +61,6 @@ class ClipWriter:
             "apng": {"plays": str(clip.plays)},
         }.get(container, {"cluster_time_limit": "1", "flush_packets": "1"} if live else {})
         self.output: Any = av.open(target, "w", format=container, container_options=options)
-        self.encoder = choose_encoder(container, clip.size, live, clip.transparent)
         self.time_base, self.min_ticks = ANIMATION_TIMING.get(container, (clip.time_base, 1))
         # An animation has only square pixels.
         self.size = clip.shown_size if self.animation else clip.size
@@ -74,8 +89,11 @@ class ClipWriter:
         context.pix_fmt, context.thread_type = encoder.pixel_format, "AUTO"
         # With B-frames an MP4 of uneven frames gets its length wrong.
         context.max_b_frames, context.gop_size = 0, 120
-        if not self.animation:
+        if encoder.tag and self.container in ("mp4", "mov"):
+            context.codec_tag = encoder.tag
+        if not self.is_rgb:
             context.colorspace, context.color_range = clip.colour.matrix, 1 + clip.colour.full_range
+        if not self.animation:
             context.color_trc, context.color_primaries = clip.colour.transfer, clip.colour.primaries
             if clip.pixel_aspect != 1:
                 context.sample_aspect_ratio = clip.pixel_aspect
@@ -135,7 +153,7 @@ class ClipWriter:
         scale = f"scale={self.size[0]}:{self.size[1]}:flags=bicubic+accurate_rnd"
         if self.encoder.pixel_format == "pal8":
             return [scale, "format=rgba", "palette"]
-        colour = "" if self.animation else ":" + self.clip.colour.scale_options("out")
+        colour = "" if self.is_rgb else ":" + self.clip.colour.scale_options("out")
         return [scale + colour, f"format={self.encoder.pixel_format}"]
 
     def _encode(self, image: av.VideoFrame | None) -> None:

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.errors import Interrupted
-from impasto.media.picture import Size, scaled
+from impasto.media.sizes import Size, scaled
 from impasto.media.tensors import extent, resample, to_bytes, to_tensor
 from impasto.networks.heap import reusing_large_blocks
 from impasto.networks.pretrained import shared

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,10 @@ class Painting(NamedTuple):
 def read_paintings(like: Paintings) -> list[Painting]:
     if isinstance(like, Mapping):
         like = list(like.items())
-    elif isinstance(like, str) or not isinstance(like, Sequence):
+    elif isinstance(like, str | bytes | bytearray | memoryview) or not isinstance(like, Sequence):
         like = [like]
-    pairs = [item if isinstance(item, tuple) else (item, 1.0) for item in like]
+    items: Sequence[Any] = like
+    pairs = [item if isinstance(item, tuple) else (item, 1.0) for item in items]
     return [
         Painting(read_picture(source).rgb, share, source)
         for (source, _), share in zip(pairs, shares([pair[1] for pair in pairs]), strict=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from impasto.media.picture import fit, size_of
+from impasto.media.picture import size_of
+from impasto.media.sizes import fit
 from impasto.opencv import cv2
 
 FLOW_SIDE = 480

@@ -8,6 +8,8 @@ from torch import Tensor
 from impasto.media.tensors import extent
 from impasto.painting.video.steady import carry, in_pixels
 
+SUBJECT_INTERVAL = 12
+"""Frames from one search for the subject to the next."""
 EASING = 0.25
 """How far the map in use moves to the one last found, each frame, so that it never jumps."""
 FADED = 0.02

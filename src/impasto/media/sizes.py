@@ -1,0 +1,24 @@
+"""Arithmetic on widths and heights."""
+
+from impasto.errors import ImpastoError
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
+
+
+def fit(size: Size, long_side: int) -> Size:
+    return scaled(size, long_side / max(size))
+
+
+def check_same_shape(name: str, size: Size, other_name: str, other: Size) -> None:
+    """One may be smaller or larger than the other, but of another shape it is another picture's."""
+    slack = 0.02 * size[0] * other[1] + max(*size, *other)
+    if abs(size[0] * other[1] - size[1] * other[0]) > slack:
+        raise ImpastoError(
+            f"the {name} ({size[0]}x{size[1]}) has another shape than the {other_name} "
+            f"({other[0]}x{other[1]})"
+        )

@@ -1,0 +1,104 @@
+"""A subject's matte at the picture's full size, with an edge that follows hair and outlines.
+
+A search gives a coarse mask. Near its edge, a pixel's opacity is where its colour lies between the
+subject's and the background's nearby. That is linear in the colour, so its coefficients are found
+on a small picture and stretched, as in He and Sun's fast guided filter.
+"""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from impasto.media.sizes import fit
+from impasto.media.tensors import (
+    Window,
+    blur,
+    extent,
+    resample,
+    row_strips,
+    span_of,
+    strips_of,
+    to_bytes,
+)
+from impasto.painting.regions import Regions
+
+BAND_SIGMA, SURE = 3.0, 0.97
+"""Where the mask, so blurred, is this near to 0 or 1, it is believed."""
+SAMPLE_SIGMA = 7.0
+"""The reach, in the mask's pixels, from which the two sides' colours are taken."""
+MIN_CONTRAST = 15.0
+"""Colours that lie nearer than this many levels say little about the edge."""
+EDGE_GAIN = 2.0
+"""Steepens the edge, so that nearly pure pixels belong wholly to their side."""
+FILL_SIDE, FILL_SIGMA = 256, 3.0
+"""The longer side at which a background is continued under its subject, and its blur there."""
+
+
+def matte_strips(photo: Tensor, regions: Regions) -> Iterator[tuple[Window, Tensor]]:
+    """Windows of `photo`, with the subject's opacity there. Outside of them it is 0.
+
+    The user's own mask is taken as it is.
+    """
+    size = extent(photo)
+    drawn = None if regions.drawn is None else resample(regions.drawn, size)
+    if regions.found is None:
+        assert drawn is not None
+        for rows in row_strips(size, photo.device):
+            if columns := span_of(drawn[rows].amax(0, keepdim=True), size[0]):
+                yield (rows, columns), drawn[rows, columns] / 255
+        return
+    model = _colour_model(resample(photo, extent(regions.found)).float(), regions.found)
+    support = model[:3].any(0) | (model[3] > 0) if drawn is None else None
+    for window, (*slopes, offset) in strips_of(model, size, support):
+        for channel, slope in enumerate(slopes):
+            offset.addcmul_(slope, photo[window][..., channel].float())
+        matte = offset.clamp_(0, 1)
+        yield window, matte if drawn is None else matte.maximum(drawn[window] / 255)
+
+
+def without_subject(canvas: Tensor, regions: Regions) -> Tensor:
+    """`canvas` with the background's colours drawn over its subject.
+
+    Painted as it is, a subject spreads its colour and gets an outline, which would show as a halo.
+    """
+    matte = torch.zeros(canvas.shape[:2], device=canvas.device)
+    for window, opacity in matte_strips(canvas, regions):
+        matte[window] = opacity
+    size = fit(extent(canvas), FILL_SIDE)
+    fill, _ = _local_colour(
+        resample(canvas, size).float(), resample(matte, size) < 0.02, FILL_SIGMA
+    )
+    # A pixel on the edge has some of the subject's colour too.
+    cover = blur(matte, 1).mul_(3).clamp_(max=1)[..., None]
+    return to_bytes(canvas.float().lerp_(resample(to_bytes(fill), extent(canvas)).float(), cover))
+
+
+def _colour_model(small: Tensor, mask: Tensor) -> Tensor:
+    """(4, height, width): the opacity's slope in red, green and blue, and its offset."""
+    spread = blur(mask, BAND_SIGMA)
+    subject, subject_variance = _local_colour(small, spread > SURE, SAMPLE_SIGMA)
+    background, background_variance = _local_colour(small, spread < 1 - SURE, SAMPLE_SIGMA)
+    contrast = subject - background
+    separation = contrast.square().sum(2)
+    # One plain side, such as a product's white ground, is enough to tell the two apart.
+    confusion = (subject_variance * background_variance).sqrt() + MIN_CONTRAST**2
+    # The further from the mask's own edge, the better the colours' evidence has to be.
+    nearness = (4 * (spread * (1 - spread) - SURE * (1 - SURE))).clamp_(min=0)
+    confidence = nearness * separation / (nearness * separation + confusion)
+
+    slopes = contrast * (confidence / (separation + 1))[..., None]
+    offset = (1 - confidence) * mask - (slopes * background).sum(2)
+    model = EDGE_GAIN * torch.cat([slopes, offset[..., None] - 0.5], 2)
+    model[..., 3] += 0.5
+    return model.permute(2, 0, 1).contiguous()
+
+
+def _local_colour(small: Tensor, side: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
+    """The mean colour and its variance among the nearby pixels of one side."""
+    # The other pixels count a little, so that a part too thin to be sure of still has a colour.
+    weight = side[..., None] + 1e-3
+    moments = torch.cat([small, small.square().sum(2, keepdim=True)], 2)
+    moments = blur(weight * moments, sigma) / blur(weight, sigma)
+    mean = moments[..., :3]
+    return mean, (moments[..., 3] - mean.square().sum(2)).clamp_(min=0)

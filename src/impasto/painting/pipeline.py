@@ -1,0 +1,108 @@
+"""One picture's way from pixels to painting: protect, frame, paint, finish and composite."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from impasto.errors import ImpastoError, Interrupted
+from impasto.media.picture import Picture
+from impasto.media.sizes import fit
+from impasto.media.tensors import resample, to_tensor
+from impasto.networks.devices import choose_device, exclusive
+from impasto.painting.feedforward import FeedForward
+from impasto.painting.finish import composite, finish, to_be_painted
+from impasto.painting.framing import framing_for
+from impasto.painting.like.optimisation import Optimisation
+from impasto.painting.like.paintings import Painting
+from impasto.painting.options import PaintOptions
+from impasto.painting.protection import Protection
+from impasto.painting.regions import Regions
+from impasto.progress import Report
+
+ABOUT_THE_SUBJECT = ("only", "subject_colors", "protect")
+"""Any of these brings a search for it, unless there is a mask."""
+
+
+class Pipeline:
+    """Holds the networks for one set of options. With `paintings` it paints like those."""
+
+    def __init__(self, options: PaintOptions, paintings: Sequence[Painting], masked: bool) -> None:
+        self.options = options
+        self.device = choose_device(options.device)
+        given = options.given()
+        if paintings and (options.artist or options.model):
+            raise ImpastoError("like takes the place of an artist or model: give one or the other")
+        for name in ("steps", "vgg"):
+            if name in given and not paintings:
+                raise ImpastoError(f"{name} is an option of like, and does nothing for an artist")
+        wanted = [name for name in ABOUT_THE_SUBJECT if given.get(name)]
+        if wanted and options.subject == "none" and not masked:
+            raise ImpastoError(f"{wanted[0]} needs a subject or a mask")
+
+        self.method: FeedForward | Optimisation
+        with exclusive(self.device):
+            self.method = Optimisation(paintings, options) if paintings else FeedForward(options)
+        self.protection = Protection(options, bool(paintings or wanted) and not masked)
+        protects = (masked or self.protection.finder) and not (
+            options.only or options.subject_colors
+        )
+        if isinstance(self.method, FeedForward) and (protects or given.get("keep")):
+            self.method.require_keep()
+
+    def paint_picture(
+        self, picture: Picture, mask: np.ndarray | None, report: Report, shown: int | None = None
+    ) -> Picture:
+        """As `paint`, with the picture's other properties carried along."""
+        dpi = self.options.resolution
+        picture = replace(picture, dpi=(dpi, dpi)) if dpi else picture
+
+        def as_picture(rgb: Tensor, alpha: Tensor | None) -> Picture:
+            opacity = None if alpha is None else alpha.cpu().numpy()
+            return replace(picture, rgb=rgb.cpu().numpy(), alpha=opacity)
+
+        with exclusive(self.device):
+            photo = to_tensor(picture.rgb, self.device)
+            alpha = None if picture.alpha is None else to_tensor(picture.alpha, self.device)
+            try:
+                return as_picture(*self.paint(photo, alpha, mask, report, shown))
+            except Interrupted as stop:
+                raise Interrupted(as_picture(*stop.so_far)) from None
+
+    def paint(
+        self,
+        photo: Tensor,
+        alpha: Tensor | None,
+        mask: np.ndarray | None,
+        report: Report,
+        shown: int | None = None,
+    ) -> tuple[Tensor, Tensor | None]:
+        """The result's colours and alpha. All are bytes, and the tensors are on the device.
+
+        With `shown`, the result is the same painting with its longer side at that many pixels.
+        """
+        options, strength = self.options, self.options.strength
+        whole = Regions(self.protection.found(photo), self.protection.drawn(photo, mask))
+        framing = framing_for(photo, whole, options)
+        canvas_size = self.method.canvas(framing.size)
+        framing = replace(framing, size=fit(framing.size, shown)) if shown else framing
+        canvas = resample(framing.cropped(photo), canvas_size)
+        photo = canvas if framing.size == canvas_size else framing(photo)
+        alpha = None if alpha is None else framing(alpha)
+        if not strength:
+            return photo.clone(), alpha
+        found, drawn = (
+            None if m is None else framing.cropped(m) for m in (whole.found, whole.drawn)
+        )
+        regions = Regions(found, drawn, self.protection.faces(canvas))
+        canvas = to_be_painted(canvas, regions, options)
+
+        def finished(painted: Tensor) -> tuple[Tensor, Tensor | None]:
+            painting = finish(photo, canvas, painted, regions, options, strength)
+            return composite(photo, painting, regions, options, strength), alpha
+
+        try:
+            return finished(self.method(canvas, regions.keep(options, strength), report))
+        except Interrupted as stop:
+            raise Interrupted(finished(stop.so_far)) from None

@@ -1,0 +1,46 @@
+"""Finding what to protect in a picture: its faces, its subject, and the user's mask."""
+
+from collections.abc import Callable
+
+import numpy as np
+from torch import Tensor
+
+from impasto.masks.faces import face_maps
+from impasto.masks.options import MaskOptions
+from impasto.media.picture import Picture, resize, size_of
+from impasto.media.sizes import check_same_shape, fit
+from impasto.media.tensors import extent, to_tensor
+from impasto.painting.options import PaintOptions
+from impasto.painting.regions import MAP_SIDE
+
+
+class Protection:
+    """Each method takes a picture's bytes, and gives a map of `Regions` on their device."""
+
+    def __init__(self, options: PaintOptions, search_by_default: bool) -> None:
+        self.keeps_faces = options.faces
+        self.finder = None
+        method = options.subject or (MaskOptions.method if search_by_default else "none")
+        if method != "none":
+            from impasto.masks.subject import SubjectFinder
+
+            self.finder = SubjectFinder(MaskOptions(method=method, **options.for_networks()))
+
+    def found(self, photo: Tensor) -> Tensor | None:
+        return None if self.finder is None else subject_in(photo, self.finder)
+
+    def drawn(self, photo: Tensor, mask: np.ndarray | None) -> Tensor | None:
+        if mask is None:
+            return None
+        check_same_shape("mask", size_of(mask), "photo", extent(photo))
+        return to_tensor(mask, photo.device)
+
+    def faces(self, canvas: Tensor) -> Tensor | None:
+        maps = face_maps(canvas.cpu().numpy()) if self.keeps_faces else None
+        return None if maps is None else to_tensor(maps, canvas.device)
+
+
+def subject_in(photo: Tensor, finder: Callable[[Picture], np.ndarray]) -> Tensor:
+    """A `SubjectFinder`'s square map in the photo's shape."""
+    mask = finder(Picture(photo.cpu().numpy()))
+    return to_tensor(resize(mask, fit(extent(photo), MAP_SIDE)), photo.device)

@@ -1,0 +1,73 @@
+"""A clip's subject as a matte that follows it."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from impasto.masks.options import MaskOptions
+from impasto.masks.subject import SubjectFinder
+from impasto.media.files import refuse_input
+from impasto.media.sequences import files_of, is_pattern
+from impasto.media.tensors import to_bytes
+from impasto.media.video.clip import Excerpt
+from impasto.media.video.sequence_writer import SequenceWriter
+from impasto.media.video.sources import open_clip
+from impasto.painting.matting import matte_strips
+from impasto.painting.protection import subject_in
+from impasto.painting.regions import Regions
+from impasto.painting.video.files import record, record_sequence, stamp_of
+from impasto.painting.video.motion import Motion
+from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
+from impasto.progress import Report, ignore
+
+QUALITY = 95
+"""A matte's edge is all that it has."""
+
+
+class MatteMaker:
+    """Gives each frame's matte as grey RGB: the one that `only` would use."""
+
+    needs_motion = True
+
+    def __init__(self, finder: SubjectFinder) -> None:
+        self.device = finder.classifier.device
+        self.subject = TrackedMap(lambda rgb: subject_in(rgb, finder), SUBJECT_INTERVAL)
+
+    def __call__(
+        self, rgb: Tensor, motion: Motion | None, second: float, mask: np.ndarray | None
+    ) -> Tensor:
+        flow = None if motion is None else torch.as_tensor(motion.flow, device=rgb.device)
+        matte = torch.zeros_like(rgb)
+        for window, opacity in matte_strips(rgb, Regions(self.subject(rgb, flow))):
+            matte[window] = to_bytes(opacity * 255)[..., None]
+        return matte
+
+
+def write_matte(
+    source: str | PathLike[str],
+    target: str | PathLike[str],
+    *,
+    fps: float | None = None,
+    force: bool = False,
+    report: Report = ignore,
+    **options: Any,
+) -> None:
+    """Write a clip's or sequence's matte as either. The options are `MaskOptions`' fields."""
+    source, target, chosen = Path(source), Path(target), MaskOptions(**options)
+    refuse_input(files_of(target), *files_of(source))
+    maker, excerpt = MatteMaker(SubjectFinder(chosen)), Excerpt(rate=fps)
+    with open_clip(source, excerpt) as clip:
+        clip.sounds, clip.subtitles, clip.transparent = [], [], False
+        clip.frames = (replace(frame, alpha=None) for frame in clip.frames)
+        if is_pattern(target):
+            job = repr((chosen, excerpt, stamp_of(source)))
+            record_sequence(
+                maker, clip, SequenceWriter(target, clip, job, None, force), report, source
+            )
+        else:
+            record(maker, clip, target, force, report, source, quality=QUALITY)

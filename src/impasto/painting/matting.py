@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from impasto.media.sizes import fit
+from impasto.media.sizes import scaled
 from impasto.media.tensors import (
     Window,
     blur,
@@ -31,8 +31,8 @@ MIN_CONTRAST = 15.0
 """Colours that lie nearer than this many levels say little about the edge."""
 EDGE_GAIN = 2.0
 """Steepens the edge, so that nearly pure pixels belong wholly to their side."""
-FILL_SIDE, FILL_SIGMA = 256, 3.0
-"""The longer side at which a background is continued under its subject, and its blur there."""
+FILL_STEP = 6
+"""The background is continued under its subject on a picture this many times smaller."""
 
 
 def matte_strips(photo: Tensor, regions: Regions) -> Iterator[tuple[Window, Tensor]]:
@@ -65,20 +65,22 @@ def without_subject(canvas: Tensor, regions: Regions) -> Tensor:
     matte = torch.zeros(canvas.shape[:2], device=canvas.device)
     for window, opacity in matte_strips(canvas, regions):
         matte[window] = opacity
-    size = fit(extent(canvas), FILL_SIDE)
-    fill, _ = _local_colour(
-        resample(canvas, size).float(), resample(matte, size) < 0.02, FILL_SIGMA
-    )
     # A pixel on the edge has some of the subject's colour too.
     cover = blur(matte, 1).mul_(3).clamp_(max=1)[..., None]
-    return to_bytes(canvas.float().lerp_(resample(to_bytes(fill), extent(canvas)).float(), cover))
+    colours = canvas.float()
+    weighted = torch.cat([colours, torch.ones_like(cover)], 2).mul_(1 - cover)
+    weighted = resample(weighted, scaled(extent(canvas), 1 / FILL_STEP))
+    # Far inside the subject no background is near, and its mean over the picture takes over.
+    weighted = blur(weighted, 2).add_(weighted.mean((0, 1)), alpha=1e-3)
+    fill = to_bytes(weighted[..., :3] / (weighted[..., 3:] + 1e-9))
+    return to_bytes(colours.lerp_(resample(fill, extent(canvas)).float(), cover))
 
 
 def _colour_model(small: Tensor, mask: Tensor) -> Tensor:
     """(4, height, width): the opacity's slope in red, green and blue, and its offset."""
     spread = blur(mask, BAND_SIGMA)
-    subject, subject_variance = _local_colour(small, spread > SURE, SAMPLE_SIGMA)
-    background, background_variance = _local_colour(small, spread < 1 - SURE, SAMPLE_SIGMA)
+    subject, subject_variance = _local_colour(small, spread > SURE)
+    background, background_variance = _local_colour(small, spread < 1 - SURE)
     contrast = subject - background
     separation = contrast.square().sum(2)
     # One plain side, such as a product's white ground, is enough to tell the two apart.
@@ -94,11 +96,11 @@ def _colour_model(small: Tensor, mask: Tensor) -> Tensor:
     return model.permute(2, 0, 1).contiguous()
 
 
-def _local_colour(small: Tensor, side: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
+def _local_colour(small: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
     """The mean colour and its variance among the nearby pixels of one side."""
     # The other pixels count a little, so that a part too thin to be sure of still has a colour.
     weight = side[..., None] + 1e-3
     moments = torch.cat([small, small.square().sum(2, keepdim=True)], 2)
-    moments = blur(weight * moments, sigma) / blur(weight, sigma)
+    moments = blur(weight * moments, SAMPLE_SIGMA) / blur(weight, SAMPLE_SIGMA)
     mean = moments[..., :3]
     return mean, (moments[..., 3] - mean.square().sum(2)).clamp_(min=0)

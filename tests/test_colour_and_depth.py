@@ -203,6 +203,17 @@ def test_a_result_keeps_date_and_credits_and_says_it_is_srgb(cli, photo, suffix)
     assert b"secret" not in Path("b" + suffix).read_bytes()
 
 
+def test_credits_that_stand_only_in_xmp(tmp_path, photo):
+    packet = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+        xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:exif="http://ns.adobe.com/exif/1.0/">
+      <rdf:Description exif:DateTimeOriginal="2020-05-06T07:08" exif:GPSLatitude="47,23.5N">
+        <dc:creator><rdf:Seq><rdf:li>Zoë</rdf:li></rdf:Seq></dc:creator>
+      </rdf:Description></rdf:RDF>"""
+    Image.fromarray(photo).save(tmp_path / "a.jpg", xmp=packet.encode())
+    expected = {Tag.Artist: "Zoë".encode(), Tag.DateTimeOriginal: b"2020:05:06 07:08:00"}
+    assert read_picture(tmp_path / "a.jpg").credits == expected
+
+
 CLASSES = np.array([[0, 1, 0], [2, 0, 1]], np.uint8)
 
 

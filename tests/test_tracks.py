@@ -123,12 +123,15 @@ TELEMETRY = [
     "north 47 23 51, east 8 32 44",
     "8FVC9GXW+37",
     "u0qjd2e",
+    "47.4, 8.5",
+    "Lat 47.39",
+    "///filled.count.soap",
     "纬度47.3977",
 ]
 SPEECH = [
     "Hello",
     "It was 1969, at 10:30.",
-    "That's $1,000,000, or 3.5 each!",
+    "That's $1,000,000, or $3.50 for 1.5 litres!",
     "Room 101, 2nd floor",
 ]
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from impasto.media.picture import size_of
+from impasto.media.sizes import scaled
 from impasto.networks.face_detector import MIN_SCORE, Face, detect_faces
+from impasto.opencv import cv2
 
 KEEP, SKIN, FEATURES = range(3)
 """The channels: how far keep rises to 1, where skin is, and how much of eyes and mouth returns."""
@@ -21,24 +23,26 @@ MIN_WARMTH = 0.04
 
 
 def face_maps(rgb: np.ndarray) -> np.ndarray | None:
-    """(height, width, 3) in 0..1 for bytes of the same shape, or None if there is no face."""
+    """Three channels in 0..1 at half the size of these bytes, or None if they show no face."""
     faces = detect_faces(rgb)
     if not faces:
         return None
-    maps = np.zeros(rgb.shape, np.float32)
+    size = scaled(size_of(rgb), 1 / 2)
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR)
+    maps = np.zeros(small.shape, np.float32)
     for face in faces:
-        left, top = np.clip(face.centre - REACH * face.extent, 0, size_of(rgb)).astype(int)
-        right, bottom = np.clip(face.centre + REACH * face.extent, 0, size_of(rgb)).astype(int)
+        left, top = np.clip((face.centre - REACH * face.extent) / 2, 0, size).astype(int)
+        right, bottom = np.clip((face.centre + REACH * face.extent) / 2, 0, size).astype(int)
         region = np.s_[top:bottom, left:right]
         if maps[region].size:
-            np.maximum(maps[region], _maps_of(face, rgb[region], left, top), out=maps[region])
+            np.maximum(maps[region], _maps_of(face, small[region], left, top), out=maps[region])
     return maps
 
 
 def _maps_of(face: Face, rgb: np.ndarray, left: int, top: int) -> np.ndarray:
-    """For the part of the picture whose corner is at `left` and `top`."""
-    x = np.arange(rgb.shape[1], dtype=np.float32) + left + 0.5
-    y = np.arange(rgb.shape[0], dtype=np.float32)[:, None] + top + 0.5
+    """For the part of the halved picture whose corner is at `left` and `top`."""
+    x = 2 * (np.arange(rgb.shape[1], dtype=np.float32) + left) + 1
+    y = 2 * (np.arange(rgb.shape[0], dtype=np.float32)[:, None] + top) + 1
 
     def oval(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
         """1 within about half of the radii, and easing to 0 at them."""
@@ -69,6 +73,6 @@ def _skin_likeness(rgb: np.ndarray, head: np.ndarray) -> np.ndarray:
     warmth, greenness = (red - blue) / total, green / total
     middle = head >= head.max()
     usual_warmth, usual_greenness = np.median(warmth[middle]), np.median(greenness[middle])
-    distance = np.hypot((warmth - usual_warmth) / 2, 1.5 * (greenness - usual_greenness))
+    distance = cv2.magnitude((warmth - usual_warmth) / 2, 1.5 * (greenness - usual_greenness))
     likeness = np.clip(1.5 - 1.5 * distance / SKIN_TOLERANCE, 0, 1)
     return likeness * np.clip(usual_warmth / MIN_WARMTH, 0, 1)

@@ -1,7 +1,9 @@
-"""The few EXIF tags that Impasto uses. One that is damaged or mistyped is passed over."""
+"""The few EXIF and XMP tags that Impasto uses. One that is damaged or mistyped is passed over."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
 from PIL.ExifTags import Base as Tag
@@ -12,6 +14,12 @@ Credits = Mapping[int, bytes]
 MAIN_CREDITS = {Tag.Artist: "Author", Tag.Copyright: "Copyright"}
 """Each with the keyword under which a PNG may have it instead."""
 DATE_CREDITS = (Tag.DateTimeOriginal, Tag.OffsetTimeOriginal)
+XMP_CREDITS: dict[str, int] = {
+    "{http://purl.org/dc/elements/1.1/}creator": Tag.Artist,
+    "{http://purl.org/dc/elements/1.1/}rights": Tag.Copyright,
+    "{http://ns.adobe.com/photoshop/1.0/}DateCreated": Tag.DateTimeOriginal,
+    "{http://ns.adobe.com/exif/1.0/}DateTimeOriginal": Tag.DateTimeOriginal,
+}
 MAX_CREDIT_BYTES = 4096
 TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -38,7 +46,8 @@ def says_adobe_rgb(image: Image.Image) -> bool:
 
 
 def credits_of(image: Image.Image) -> Credits:
-    credits: dict[int, bytes] = {}
+    """From EXIF, or else from a PNG's text, or else from XMP."""
+    credits = _xmp_credits(image.info.get("xmp"))
     for tag in (*MAIN_CREDITS, *DATE_CREDITS):
         stored = _tag(image, tag) or _tag(image, tag, ExifTags.IFD.Exif)
         keyed = image.info.get(MAIN_CREDITS.get(tag, ""))
@@ -59,6 +68,25 @@ def exif_of(credits: Credits, flat: bool = False) -> Image.Exif:
     }:
         exif.update(dates if flat else {ExifTags.IFD.Exif: dates})
     return exif
+
+
+def _xmp_credits(packet: object) -> dict[int, bytes]:
+    try:
+        root = ElementTree.fromstring(packet.strip(b"\0")) if isinstance(packet, bytes) else None
+    except (ElementTree.ParseError, LookupError, ValueError):
+        return {}
+    # A property may be written as an element or as an attribute.
+    values: dict[str, str] = {}
+    for element in () if root is None else root.iter():
+        values |= element.attrib
+        if element.tag in XMP_CREDITS:
+            values[element.tag] = "; ".join(filter(None, map(str.strip, element.itertext())))
+    credits = {tag: values[name] for name, tag in XMP_CREDITS.items() if values.get(name)}
+    if date := re.match(
+        r"(\d{4})-(\d\d)-(\d\d)T(\d\d:\d\d)(:\d\d)?", credits.pop(Tag.DateTimeOriginal, "")
+    ):
+        credits[Tag.DateTimeOriginal] = "{}:{}:{} {}{}".format(*date.groups(":00"))
+    return {tag: text.encode()[:MAX_CREDIT_BYTES] for tag, text in credits.items()}
 
 
 def _tag(image: Image.Image, tag: int, directory: int | None = None) -> Any:

@@ -93,11 +93,11 @@ def to_bytes(levels: Tensor) -> Tensor:
 
 
 def luma(rgb: Tensor) -> Tensor:
-    """(height, width) floats. Going channel by channel keeps print sizes in memory."""
-    grey = torch.zeros(rgb.shape[:2], device=rgb.device)
-    for channel, share in enumerate(LUMA):
-        grey.add_(rgb[..., channel], alpha=share)
-    return grey
+    """(height, width) floats, of bytes or floats."""
+    if rgb.is_cpu:
+        # OpenCV is several times as quick, and needs no float copy of a print-size picture.
+        return torch.from_numpy(cv2.cvtColor(rgb.numpy(), cv2.COLOR_RGB2GRAY)).float()
+    return rgb.float() @ torch.tensor(LUMA, device=rgb.device)
 
 
 def blur(values: Tensor, sigma: float) -> Tensor:

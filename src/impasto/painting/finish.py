@@ -29,19 +29,20 @@ def finish(
     strength: float,
 ) -> Tensor:
     """The painting at `photo`'s size. `canvas` is the photo at the size it was `painted` at."""
-    faces = None if regions.faces is None else resample(regions.faces, extent(canvas))
+    faces = regions.faces
     if options.keep_colors:
         painted = with_colours_of(canvas, painted)
     elif faces is not None:
-        painted = with_skin_colour(canvas, painted, faces[..., SKIN])
+        painted = with_skin_colour(canvas, painted, faces[..., SKIN].contiguous())
     if options.subject_colors and regions.subject is not None:
         painted = with_colours_of(canvas, painted, resample(regions.subject, extent(canvas)))
 
     result = resample(painted, extent(photo))
     roughness = torch.full(canvas.shape[:2], strength, device=canvas.device)
     if faces is not None:
-        result = with_features(photo, result, luma(canvas) - luma(painted), faces[..., FEATURES])
-        roughness *= 1 - faces[..., FEATURES]
+        features = faces[..., FEATURES].contiguous()
+        result = with_features(photo, result, luma(canvas) - luma(painted), features)
+        roughness *= 1 - resample(features, extent(canvas))
     if result.numel() > painted.numel():
         result = add_surface(result, painted, roughness)
     return result.contiguous()

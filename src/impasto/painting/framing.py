@@ -11,7 +11,7 @@ from impasto.media.tensors import blur, extent, resample, to_tensor
 from impasto.painting.options import PaintOptions
 from impasto.painting.regions import MAP_SIDE, Regions
 
-SEARCH_SIDE = 512
+SEARCH_SIDE = 768
 """The longer side at which a crop looks for faces."""
 FACE_WEIGHT = 3
 """All faces together, against the subject's 1: a crop may lose feet, but not heads."""

@@ -12,10 +12,14 @@ _EVERYDAY_NUMBER = re.compile(
         (1[5-9]|20)\d\d s?            # a year
         | ([01]?\d|2[0-3]):[0-5]\d    # a time of day
         | \d{1,3} ([,. ]000)+         # a round sum
+        | (?<=[$€£]) \d{1,3} [.,]\d\d  # a price
     ) (?![\w°'"]|[.,:]\d)""",
     re.VERBOSE,
 )
-_PRECISE_NUMBER = re.compile(r"\d{5}|\d[.,]\d{3}|\d\s*°\s*\d")
+_PRECISE_NUMBER = re.compile(
+    r"\d{5} | \d[.,]\d\d | \d[.,]\d .* \d[.,]\d | \d\s*°\s*\d | ///", re.VERBOSE | re.DOTALL
+)
+"""Also a pair of decimals, degrees with minutes, and the mark of a three-word address."""
 _CODE = re.compile(r"(?=[a-z\d+]{5})[a-z\d+]*(\d[a-z+]+\d|[a-z]\d+[a-z])", re.IGNORECASE)
 MAX_LENGTH = 1000
 """No subtitle or title is longer."""

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import LUMA, extent, resample, to_bytes
+from impasto.media.tensors import extent, luma, resample, to_bytes
 from impasto.opencv import cv2
 from impasto.painting.video.motion import follow
 
@@ -82,7 +82,7 @@ def _patches(pixels: Tensor) -> Tensor:
 
 def _fine(pixels: Tensor) -> Tensor:
     """Luminance less the mean of its four neighbours, (height, width, 1)."""
-    grey = pixels @ pixels.new_tensor(LUMA)
+    grey = luma(pixels)
     edged = F.pad(grey[None], (1, 1, 1, 1), "replicate")[0]
     around = (edged[:-2, 1:-1] + edged[2:, 1:-1]).add_(edged[1:-1, :-2]).add_(edged[1:-1, 2:])
     return grey.sub_(around, alpha=0.25)[..., None]

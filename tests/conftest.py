@@ -15,6 +15,7 @@ from PIL import Image
 import impasto
 from impasto.cli import run
 from impasto.media.sheets import sample_photos
+from impasto.modelfile import BUNDLED
 from impasto.networks.config import GeneratorConfig
 from impasto.networks.generator import Generator
 
@@ -29,7 +30,7 @@ DATA = Path(__file__).parent / "data"
 TINY = GeneratorConfig((4, 8, 8, 16, 64), 1, 1, (64, 8, 8, 4), 3, artists=2, keep=True, noise=True)
 SECOND = {"upscale_blocks": (1, 2, 0, 1), "first_bias": True, "skip_starts": (-1.0, -0.3, 0.3)}
 """The fields of the second generator."""
-ARTISTS = len(impasto.artists())
+ARTISTS = len(impasto.artists(BUNDLED))
 
 
 def tiny_generator(**changes):
@@ -126,6 +127,11 @@ def weights(tmp_path_factory):
         model = timm.create_model(architecture, **arguments)
         save_for_hf(model, root / name, model_args=arguments, safe_serialization=True)
     return root
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_added_artists(tmp_path_factory):
+    os.environ["IMPASTO_DATA"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(autouse=True)

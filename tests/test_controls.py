@@ -11,7 +11,7 @@ import torch
 from conftest import difference, sample, save
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import ExifTags, Image, ImageDraw, ImageFilter
 
 import impasto
 from impasto.evaluation.detail import detail_correlation
@@ -95,6 +95,11 @@ def test_a_print_has_its_size_and_resolution(cli, flags, size, dpi):
     assert cli("paint", "photo.jpg", "-o", "print.jpg", *flags.split())[0] == 0
     with Image.open("print.jpg") as result:
         assert (result.size, result.info["dpi"]) == (size, (dpi, dpi))
+
+
+def test_a_format_without_a_field_for_it_has_its_resolution_in_exif(cli):
+    cli("paint", "photo.jpg", "-o", "print.webp", "--dpi", 240)
+    assert Image.open("print.webp").getexif()[ExifTags.Base.XResolution] == 240
 
 
 @given(st.integers(0, 260), st.booleans(), st.booleans())

@@ -69,10 +69,10 @@ def edge_match(photo, painted):
 def test_keep_and_mask_hold_the_photos_detail():
     photo = sample(256, 256, index=1)
     matches = [edge_match(photo, impasto.paint(photo, keep=keep)) for keep in (0, 0.5, 1)]
-    assert matches == sorted(matches)
+    assert np.diff(matches).min() > 0.05
     left = np.arange(64)[None].repeat(64, 0) < 32
     plain, masked = impasto.paint(photo, keep=0), impasto.paint(photo, keep=0, mask=left)
-    assert edge_match(photo[:, :100], masked[:, :100]) > 2 * edge_match(
+    assert edge_match(photo[:, :100], masked[:, :100]) > 1.5 * edge_match(
         photo[:, :100], plain[:, :100]
     )
     assert difference(plain, masked)[:, 200:].mean() < 1

@@ -48,11 +48,11 @@ def same_weights(a, b):
 def test_a_run_learns_an_artists_colour(small, cli):
     Path("art/blue/broken.jpg").write_text("not a picture")
     status, out, err = cli(
-        "train", "art/blue", "-o", "my.safetensors", "--steps", 30, *flags(small)
+        "train", "art/blue", "-o", "my.safetensors", "--steps", 30, "--author", "Me", *flags(small)
     )
     assert (status, out) == (0, ["my.safetensors"])
     assert "skipped art/blue/broken.jpg" in err[0]
-    assert cli("artists", "--model", "my.safetensors")[1] == ["blue"]
+    assert cli("artists", "--model", "my.safetensors")[1] == ["blue (by Me)"]
     before, after = (impasto.paint(sample(), model=f"{n}.safetensors") for n in ("tiny", "my"))
     assert (after.mean((0, 1)) - before.mean((0, 1))) @ (-1, 0, 1) > 20
     assert sorted(path.name for path in Path("my.run/samples").iterdir()) == [

@@ -1,3 +1,6 @@
+from .catalogue import add_artists as add_artists
+from .catalogue import artists as artists
+from .catalogue import remove_artist as remove_artist
 from .errors import ImpastoError as ImpastoError
 from .errors import Interrupted as Interrupted
 from .evaluation.deception import deception_rate as deception_rate
@@ -16,7 +19,6 @@ from .media.inputs import open_image as open_image
 from .media.inputs import result_suffix as result_suffix
 from .media.sheets import mask_overlay as mask_overlay
 from .media.sheets import sample_photos as sample_photos
-from .modelfile import artists as artists
 from .painting.options import PaintOptions as PaintOptions
 from .painting.painter import Painter as Painter
 from .painting.painter import paint as paint

@@ -30,6 +30,8 @@ class ModelCard:
     """Names, in the order of the generator's per-artist tables."""
     training: dict[str, Any]
     """How the weights were made. Free in form, and for people to read."""
+    author: str = ""
+    licence: str = ""
 
 
 def read_card(path: str | PathLike[str]) -> ModelCard:
@@ -50,12 +52,13 @@ def read_card(path: str | PathLike[str]) -> ModelCard:
             isinstance(name, str) for name in names
         ):
             raise ValueError("its artists do not match its config")
-        return ModelCard(config, tuple(names), dict(training))
-
-
-def artists(model: str | PathLike[str] | None = None) -> tuple[str, ...]:
-    """The names in a model file, or in the bundled one."""
-    return read_card(model or BUNDLED).artists
+        return ModelCard(
+            config,
+            tuple(names),
+            dict(training),
+            metadata.get("author", ""),
+            metadata.get("licence", ""),
+        )
 
 
 def read_weights(path: str | PathLike[str]) -> dict[str, np.ndarray]:
@@ -73,6 +76,8 @@ def write_model(
         "config": json.dumps(card.config),
         "artists": json.dumps(card.artists),
         "training": json.dumps(card.training),
+        "author": card.author,
+        "licence": card.licence,
     }
     halves = {name: np.ascontiguousarray(value, np.float16) for name, value in weights.items()}
     with written_atomically(path, force=force) as draft:

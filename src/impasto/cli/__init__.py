@@ -8,13 +8,14 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from impasto.cli.arguments import with_subject_method, with_wildcards_expanded
+from impasto.cli.artists import artists
 from impasto.cli.console import complain, showing_notices
 from impasto.cli.demo import demo
 from impasto.cli.evaluate import evaluate
 from impasto.cli.export import export
 from impasto.cli.live import live
 from impasto.cli.mask import mask
-from impasto.cli.paint import artists, paint
+from impasto.cli.paint import paint
 from impasto.cli.process import take_over_process
 from impasto.cli.studio import studio
 from impasto.cli.study import study

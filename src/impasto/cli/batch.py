@@ -16,7 +16,8 @@ from impasto.errors import ImpastoError, cause_of, naming
 from impasto.media.files import all_files_under, identity, with_ending
 from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES, RAW_SUFFIXES
 from impasto.media.sequences import files_of, is_pattern, without_number
-from impasto.painting.blend import LIKE_LABEL, slug
+from impasto.names import slug
+from impasto.painting.blend import LIKE_LABEL
 from impasto.progress import Report
 
 Output = Annotated[str | None, Parameter(alias="-o")]

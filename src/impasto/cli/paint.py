@@ -1,4 +1,4 @@
-"""`impasto paint`, `impasto artists` and `impasto demo`."""
+"""`impasto paint`."""
 
 import sys
 from pathlib import Path
@@ -69,16 +69,6 @@ def paint(
         needs_a_clip=[name for name in options.CLIPS_ONLY if options.given().get(name)],
     )
     return batch.run(inputs, output, work)
-
-
-def artists(*, model: Path | None = None) -> None:
-    """List the artists to paint as.
-
-    Args:
-        model: A model file to list in place of the bundled one.
-    """
-    for name in impasto.artists(model):
-        say(name)
 
 
 def weighted_paintings(like: tuple[str, ...]) -> list[tuple[str, float]] | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from impasto.errors import ImpastoError
 from impasto.media.files import files_under
 from impasto.media.formats import PICTURE_SUFFIXES
-from impasto.painting.blend import slug
+from impasto.names import slug
 
 Place = str | os.PathLike[str]
 Places = Place | Sequence[Place]

@@ -6,7 +6,7 @@ from pathlib import Path
 from impasto.datasets.folders import Place, Places, as_paths, files_in, own_name
 from impasto.errors import ImpastoError
 from impasto.media.formats import PICTURE_SUFFIXES
-from impasto.painting.blend import slug
+from impasto.names import slug
 
 Results = Places | Mapping[str, Place]
 """A folder, a list of folders, or methods' names with their folders."""

@@ -14,13 +14,14 @@ from torch import Tensor, nn
 from impasto.errors import ImpastoError, needing_extra
 from impasto.media.files import written_atomically
 from impasto.media.tensors import to_bytes
-from impasto.modelfile import BUNDLED, artists
+from impasto.modelfile import BUNDLED, read_card
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded
 from impasto.networks.generator import Generator, centred
-from impasto.networks.loading import load_generator
+from impasto.networks.merging import Part, blended_generator, mix_of
 from impasto.networks.plain import PlainBackend
 from impasto.networks.pretrained import quiet
 from impasto.painting.blend import blend
+from impasto.painting.feedforward import parts_of
 from impasto.painting.options import PaintOptions
 
 MIN_HALVED = 256
@@ -60,15 +61,19 @@ def export_onnx(
     seed: int = PaintOptions.seed,
     force: bool = False,
 ) -> None:
-    """Write the generator with this model and seed. Without `artist`, the file has them all."""
-    output, options = Path(output), PaintOptions(artist=artist, seed=seed)  # type: ignore[arg-type]
+    """Write the generator with this model and seed. Without `artist`, it has all of the model's."""
+    output, options = Path(output), PaintOptions(artist=artist, model=model, seed=seed)  # type: ignore[arg-type]
     if output.suffix.lower() != ".onnx":
         raise ImpastoError("an exported model's name ends in .onnx", output)
     with needing_extra("export"):
         from impasto.export.onnx_lfn import OPSET, OnnxBackend, onnx_lfn
-    names = artists(model)
-    mix = torch.tensor(blend(options.artist, names))
-    generator = load_generator(model or BUNDLED).requires_grad_(False)
+    if options.artist:
+        _, parts = parts_of(options)
+    else:
+        path = Path(model or BUNDLED)
+        parts = (Part(path, tuple(blend((), read_card(path).artists))),)
+    names, mix = read_card(parts[0].path).artists, torch.tensor(mix_of(parts))
+    generator = blended_generator(parts)
     portable = _Portable(generator, OnnxBackend, mix, options.seed).eval()
     inputs = {
         "image": (torch.zeros(1100, 1300, 3, dtype=torch.uint8), {0: "height", 1: "width"}),

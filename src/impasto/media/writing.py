@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import Base as Tag
 
 from impasto.errors import ImpastoError
 from impasto.media.exif import credits_of, exif_of
@@ -14,6 +15,10 @@ from impasto.media.formats import WRITABLE, PictureFormat, picture_format
 from impasto.media.opening import NEEDS_HEIF, has_heif
 from impasto.media.pixels import on_white, srgb_profile
 from impasto.media.sizes import Size
+from impasto.media.tiff import INCH
+
+DPI_IN_EXIF = {"WEBP", "AVIF", "HEIF"}
+"""They have no field of their own for the resolution."""
 
 
 def writable_format(path: Path, size: Size) -> PictureFormat:
@@ -39,9 +44,13 @@ def encode(
     They are made in memory because Pillow, writing to a file, misses a disk that fills up.
     """
     settings: dict[str, Any] = {"dpi": image.info["dpi"]} if "dpi" in image.info else {}
-    if credits := credits_of(image):
-        # libtiff writes no further directories.
-        settings["exif"] = exif_of(credits, flat=kind.name == "TIFF")
+    # libtiff writes no further directories.
+    exif = exif_of(credits_of(image), flat=kind.name == "TIFF")
+    if "dpi" in settings and kind.name in DPI_IN_EXIF:
+        across, down = settings["dpi"]
+        exif.update({Tag.XResolution: across, Tag.YResolution: down, Tag.ResolutionUnit: INCH})
+    if exif:
+        settings["exif"] = exif
     if image.mode != "L":
         settings["icc_profile"] = srgb_profile()
     if quality and "quality" in kind.settings:

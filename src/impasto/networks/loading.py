@@ -35,7 +35,10 @@ def save_generator(
     artists: tuple[str, ...],
     training: dict[str, Any],
     *,
+    author: str = "",
+    licence: str = "",
     force: bool = False,
 ) -> None:
     weights = {name: value.cpu().numpy() for name, value in generator.state_dict().items()}
-    write_model(path, ModelCard(asdict(generator.config), artists, training), weights, force=force)
+    card = ModelCard(asdict(generator.config), artists, training, author, licence)
+    write_model(path, card, weights, force=force)

@@ -2,20 +2,13 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from impasto.errors import ImpastoError
+from impasto.names import slug
 
 DEFAULT_ARTIST = "van-gogh"
 LIKE_LABEL = "like-"
-
-
-def slug(name: str) -> str:
-    """A name without case, accents or punctuation: fit to compare, and for a file's name."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.sub(r"[\W_]+", "-", plain).strip("-")
 
 
 def blend(requests: Sequence[str], artists: Sequence[str]) -> list[float]:

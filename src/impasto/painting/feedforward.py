@@ -6,15 +6,17 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from impasto.catalogue import model_files
 from impasto.errors import ImpastoError
 from impasto.media.sizes import Size, scaled
 from impasto.media.tensors import extent, resample
-from impasto.modelfile import BUNDLED, read_card
+from impasto.modelfile import read_card
+from impasto.names import slug
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded
 from impasto.networks.devices import choose_device, quick_dtype
 from impasto.networks.fast.engine import FastGenerator, PlainGenerator
-from impasto.networks.loading import load_generator
-from impasto.painting.blend import blend, slug
+from impasto.networks.merging import Part, blended_generator, mix_of
+from impasto.painting.blend import blend
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report, ignore
 
@@ -23,24 +25,19 @@ class FeedForward:
     """Paints as one artist of a model, or as a blend of several."""
 
     def __init__(self, options: PaintOptions) -> None:
-        self.options, self.path = options, options.model or BUNDLED
-        artists = read_card(self.path).artists
-        weights = blend(options.artist, artists)
-        self.label = "+".join(
-            slug(name) for name, weight in zip(artists, weights, strict=True) if weight
-        )
+        self.options = options
+        self.label, self.parts = parts_of(options)
         self.device = device = choose_device(options.device)
-        self.mix = torch.tensor(weights, device=device)
+        self.mix = torch.tensor(mix_of(self.parts), device=device)
         self.tiles = [tile.to(device) for tile in noise_tiles(options.seed)]
         half = options.precision == "half" or (options.precision, device.type) == ("auto", "cuda")
-        state = self.path.stat()
-        self.network = _network(
-            self.path.resolve(), (state.st_mtime_ns, state.st_ino), device, half
-        )
+        # One file's network serves every blend of its artists.
+        parts = self.parts if len(self.parts) > 1 else (self.parts[0]._replace(weights=()),)
+        self.network = _network(parts, tuple(_stamp(part.path) for part in parts), device, half)
 
     def require_keep(self) -> None:
         if not self.network.config.keep:
-            raise ImpastoError("this model was trained without keep and masks", self.path)
+            raise ImpastoError("this model was trained without keep and masks", self.parts[0].path)
 
     def canvas(self, size: Size) -> Size:
         """The network's strokes have one size, so a broader brush is a smaller canvas."""
@@ -55,13 +52,30 @@ class FeedForward:
         return self.network(image, self.mix, gate, noise, report)[:height, :width]
 
 
+def parts_of(options: PaintOptions) -> tuple[str, tuple[Part, ...]]:
+    """The label of the artist or blend that `options` ask for, and what each file gives to it."""
+    files = model_files(options.model)
+    weights = dict(zip(files, blend(options.artist, list(files)), strict=True))
+    chosen = [name for name, weight in weights.items() if weight]
+    parts = (
+        Part(path, tuple(weights[name] * (files[name] == path) for name in read_card(path).artists))
+        for path in dict.fromkeys(files[name] for name in chosen)
+    )
+    return "+".join(map(slug, chosen)), tuple(parts)
+
+
+def _stamp(path: Path) -> tuple[object, ...]:
+    state = path.stat()
+    return path.resolve(), state.st_mtime_ns, state.st_ino
+
+
 @lru_cache(maxsize=4)
 def _network(
-    path: Path, stamp: tuple[int, int], device: torch.device, half: bool
+    parts: tuple[Part, ...], stamps: object, device: torch.device, half: bool
 ) -> FastGenerator | PlainGenerator:
-    """`stamp` is only part of the key, so that a file that has changed is read again."""
+    """`stamps` is only part of the key, so that a file that has changed is read again."""
     halves = quick_dtype(device) if device.type == "cpu" else torch.float16
-    generator = load_generator(path).requires_grad_(False).to(device)
+    generator = blended_generator(parts).to(device)
     if generator.config.norm == "instance":
         return PlainGenerator(generator)
     return FastGenerator(generator, halves if half else torch.float32)

@@ -21,7 +21,7 @@ from impasto.evaluation.results import (
 from impasto.media.images import read_picture
 from impasto.media.opening import open_picture, opened_file
 from impasto.media.sizes import fit
-from impasto.painting.blend import slug
+from impasto.names import slug
 from impasto.study.options import Kind, StudyOptions
 
 SHOWN_SIDE, PATCH_SIDE = 1024, 256

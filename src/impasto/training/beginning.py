@@ -6,12 +6,12 @@ from pathlib import Path
 import torch
 
 from impasto.modelfile import BUNDLED, read_card
+from impasto.names import slug
 from impasto.networks.config import PRESETS
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
 from impasto.networks.pretrained import shared
 from impasto.networks.vgg import Vgg
-from impasto.painting.blend import slug
 from impasto.training.checkpoint import Checkpoint
 from impasto.training.corpus import Corpus
 from impasto.training.fast import FastRecipe

@@ -63,9 +63,11 @@ class Journal:
             self.curves.flush()
 
 
-def write_model(path: Path, checkpoint: Checkpoint, average: Generator, force: bool) -> None:
+def write_model(
+    path: Path, checkpoint: Checkpoint, average: Generator, force: bool, **credit: str
+) -> None:
     training = checkpoint.run | {"steps": checkpoint.step, "seconds": round(checkpoint.seconds)}
-    save_generator(path, average, tuple(checkpoint.run["artists"]), training, force=force)
+    save_generator(path, average, tuple(checkpoint.run["artists"]), training, force=force, **credit)
 
 
 @contextmanager

@@ -48,6 +48,10 @@ class TrainOptions(NetworkOptions):
     """The timm VGG that fast's critics look through."""
     seed: int = 0
     """Sets the first weights, and the order of the data."""
+    author: str = ""
+    """Who made the model, for its card."""
+    licence: str = ""
+    """The terms on which others may use it, for its card."""
     compile: bool = True
     """With CUDA, --no-compile starts sooner and steps more slowly."""
     checkpoint_seconds: float = 120

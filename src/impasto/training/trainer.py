@@ -66,7 +66,14 @@ def train(
         del state
         loop.run(report if ranks.leads else ignore)
         if ranks.leads:
-            write_model(output, loop.state, loop.average, force)
+            write_model(
+                output,
+                loop.state,
+                loop.average,
+                force,
+                author=chosen.author,
+                licence=chosen.licence,
+            )
     return output
 
 

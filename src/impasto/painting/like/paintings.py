@@ -9,7 +9,8 @@ import numpy as np
 
 from impasto.media.images import read_picture
 from impasto.media.picture import ImageSource
-from impasto.painting.blend import shares, slug
+from impasto.names import slug
+from impasto.painting.blend import shares
 
 Paintings = ImageSource | Sequence[ImageSource | tuple[ImageSource, float]] | Mapping[str, float]
 

@@ -148,6 +148,12 @@ def test_one_stray_float_does_not_darken_the_picture(tmp_path, photo, stray):
         assert np.array_equal(read_picture(source).rgb[1:, :, 0], photo[1:, :, 0])
 
 
+def test_floats_that_would_all_be_black_are_refused(tmp_path, photo):
+    tifffile.imwrite(tmp_path / "a.tif", photo * np.float32(1e-6), photometric="rgb")
+    with pytest.raises(impasto.ImpastoError, match="all black"):
+        read_picture(tmp_path / "a.tif")
+
+
 def test_every_page_is_painted_or_its_loss_is_told(cli):
     pages = [Image.fromarray(sample(40 + index, 32, index)) for index in range(3)]
     pages[0].save("pages.tif", save_all=True, append_images=pages[1:])

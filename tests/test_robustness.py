@@ -103,6 +103,11 @@ def test_the_longest_name_is_painted(cli):
     assert cli("paint", name) == (0, ["x" * 242 + ".van-gogh.jpg"], [])
 
 
+def test_a_name_that_looks_like_json_is_a_name(cli):
+    Path("photo.jpg").rename("[1] a.jpg")
+    assert cli("paint", "[1] a.jpg") == (0, ["[1] a.van-gogh.jpg"], [])
+
+
 def test_a_narrow_or_closed_console_stops_nothing(cli, monkeypatch):
     for name in ("in/写真.jpg", "in/z.jpg"):
         save(sample(), name)

@@ -26,7 +26,7 @@ app = App(
     name="impasto",
     help="Turn photos and video into paintings in an artist's style.",
     version=lambda: version("impasto"),
-    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    default_parameter=Parameter(negative_iterable=(), negative_none=(), json_list=False),
     help_format="plaintext",
     print_error=False,
     exit_on_error=False,

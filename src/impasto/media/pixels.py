@@ -73,7 +73,11 @@ def white_of(values: np.ndarray, nominal: float) -> float:
     if not finite.size:
         raise ImpastoError("none of its pixels is a number")
     bright = np.quantile(finite[:: max(finite.size // 10**6, 1)], 0.99)
-    return next((white for white, most in FLOAT_WHITES.items() if bright <= most), 65535)
+    white = next((white for white, most in FLOAT_WHITES.items() if bright <= most), 65535)
+    if finite.min() < finite.max() < white / 255:
+        span = f"{finite.min():.3g} to {finite.max():.3g}"
+        raise ImpastoError(f"its values run from {span}, which is all black; scale them to 0..1")
+    return white
 
 
 def to_bytes(values: np.ndarray, white: float) -> np.ndarray:

@@ -36,6 +36,8 @@ def tiff_pages(file: BinaryIO) -> Iterator[Image.Image]:
         image = None
         for page in shown:
             check_size(page.imagewidth, page.imagelength)
+            if not page.dataoffsets:
+                raise ImpastoError("damaged or truncated picture (a page has no pixels)")
             if np.max(page.bitspersample) > 8 and page.photometric <= RGB:
                 yield _deep_page(page, file)
             else:

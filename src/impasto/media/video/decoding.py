@@ -12,6 +12,7 @@ import av
 import numpy as np
 
 from impasto.errors import ImpastoError
+from impasto.media.formats import MAX_FRAME_SIDE
 from impasto.media.pixels import without_hidden
 from impasto.media.sizes import Size
 from impasto.media.video.clip import Clip, Excerpt, Frame
@@ -29,6 +30,8 @@ STEADY_FORMATS = {"mov", "matroska"}
 """A track of sound in these keeps one format and has no gaps, so it can be copied."""
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own decoders drop WebM's transparency."""
+LIMITS = {"max_pixels": str(2 * MAX_FRAME_SIDE**2)}
+"""For the decoder, which would else make room for whatever size a damaged header states."""
 RUN_UP = 10
 """Seconds before an excerpt in which a key frame is sure to come."""
 SOUND_LAG = 2
@@ -47,7 +50,9 @@ def decoded(source: Path | BinaryIO, excerpt: Excerpt, planar: bool) -> Iterator
 
 def _opened(source: Path | BinaryIO) -> Any:
     try:
-        return av.open(source, "r", container_options={"format_whitelist": DEMUXERS})
+        return av.open(
+            source, "r", container_options={"format_whitelist": DEMUXERS}, options=LIMITS
+        )
     except av.FFmpegError as error:
         if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
             raise
@@ -67,6 +72,7 @@ class _Decoder:
         if stream is None or stream.codec_context is None:
             raise ImpastoError("this file has no video that Impasto can decode")
         self.codec = _decoder_of(stream)
+        self.codec.options = dict(LIMITS)
         # Frame threads would hold frames back, which a live source cannot afford.
         self.codec.thread_type = "AUTO" if seekable else "SLICE"
         format_name = container.format.name.partition(",")[0]

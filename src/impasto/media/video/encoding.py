@@ -184,7 +184,7 @@ class ClipWriter:
 
     def abandon(self) -> None:
         """Let go of a file that could not be written."""
-        with suppress(OSError, av.FFmpegError):
+        with suppress(OSError, RuntimeError, av.FFmpegError):
             self.output.close()
 
 

@@ -31,8 +31,10 @@ def sound_track(output: Any, source: Any, may_copy: bool) -> "CopiedSound | Enco
     """Add a stream to `output` for the audio stream `source`."""
     context = source.codec_context
     name = context.codec.canonical_name
-    too_low = name == "mp3" and context.sample_rate < MIN_MP3_RATE
-    copies = may_copy and name in PLAYABLE[output.format.name] and not too_low
+    min_rate = MIN_MP3_RATE if name == "mp3" else 1
+    # A damaged track may state no rate or channels, which no container takes.
+    is_sound = context.sample_rate >= min_rate and context.layout.nb_channels
+    copies = may_copy and is_sound and name in PLAYABLE[output.format.name]
     return CopiedSound(output, source) if copies else EncodedSound(output, source)
 
 

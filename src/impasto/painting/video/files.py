@@ -88,9 +88,10 @@ def record(
             writer.abandon()
             raise
         except (KeyboardInterrupt, Exception) as stop:
-            writer.close(whole=False)
             if not writer.count:
+                writer.abandon()
                 raise
+            writer.close(whole=False)
             kept = draft.replace(unused_name(target, "partial"))
             raise _noted(stop, f"the finished part is in {kept}", source) from stop
         writer.close(whole=True)

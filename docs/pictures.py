@@ -22,19 +22,25 @@ def write(name: str, cells: list[tuple[str, Image.Image]], columns: int, width: 
 def gallery() -> None:
     cells = []
     for photo, artists in (
-        (CAT, ("kirchner", "munch", "gauguin")),
-        (ROCKET, ("van-gogh", "monet", "kandinsky")),
-        (COFFEE, ("cezanne", "kandinsky", "van-gogh")),
+        (ASTRONAUT, ("van-gogh", "cezanne", "munch")),
+        (ROCKET, ("starry-night", "monet", "signac")),
+        (CAT, ("kirchner", "gauguin", "morisot")),
+        (COFFEE, ("kandinsky", "van-gogh", "cezanne")),
     ):
-        photo = ImageOps.fit(photo, (600, 416))
+        photo = ImageOps.fit(photo, (600, 416), centering=(0.5, 0))
         cells += [("photo", photo), *((name, impasto.paint(photo, name)) for name in artists)]
-    write("gallery", cells, 4, 2000)
+    write("gallery", cells, 4, 2400)
 
 
 def subject() -> None:
     photo = ASTRONAUT.resize((640, 640))
-    plain, kept = (impasto.paint(photo, keep=0, subject=method) for method in ("none", "segment"))
-    write("subject", [("photo", photo), ("--keep 0", plain), ("--keep 0 --subject", kept)], 3, 1500)
+    cells = [
+        ("--no-faces", impasto.paint(photo, faces=False)),
+        ("the default", impasto.paint(photo)),
+        ("--subject", impasto.paint(photo, subject="segment")),
+        ("--only background", impasto.paint(photo, only="background")),
+    ]
+    write("subject", cells, 4, 2000)
 
 
 def masks() -> None:

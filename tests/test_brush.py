@@ -17,7 +17,7 @@ from impasto.painting.surface import add_surface
 
 @pytest.mark.parametrize(
     ("size", "brush"),
-    [((512, 384), 1), ((800, 800), 1), ((4000, 4000), 5), ((8000, 2000), 2000 / 480)],
+    [((512, 384), 1), ((900, 500), 1), ((4500, 2500), 5), ((8000, 2000), 2000 / 480)],
 )
 def test_the_automatic_brush(size, brush):
     assert impasto.PaintOptions().brush_for(size) == pytest.approx(brush)

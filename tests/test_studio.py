@@ -229,7 +229,7 @@ def test_a_large_photos_preview_is_its_result_from_afar(folder):
 
 
 def test_a_large_photos_preview_says_how_it_differs(folder):
-    save(sample(3200, 800), "wide.jpg")
+    save(sample(3000, 600), "wide.jpg")
     easel = Easel(Path("wide.jpg"), StudioOptions(), folder)
     assert "unless the brush is 2.0" in easel.preview(choices(brush=1))[1]
     assert "The middle" in easel.preview(choices(brush=1, zoom=True))[1]

@@ -58,9 +58,9 @@ def _maps_of(face: Face, rgb: np.ndarray, left: int, top: int) -> np.ndarray:
     eyes_and_mouth = np.max([*eyes, mouth], axis=0)
     head_and_neck = oval(face.centre + face.extent * (0, 0.25), face.extent * (1.2, 1.25))
 
-    keep = np.maximum(head * (0.4 + 0.6 * smallness), 0.9 * eyes_and_mouth)
+    keep = np.maximum(head * (0.2 + 0.8 * smallness), 0.75 * eyes_and_mouth)
     skin = head_and_neck * _skin_likeness(rgb, head)
-    features = np.maximum(head**2 * 0.4 * smallness, eyes_and_mouth * (0.25 + 0.45 * smallness))
+    features = np.maximum(head**2 * 0.4 * smallness, eyes_and_mouth * (0.15 + 0.55 * smallness))
     certainty = float(np.interp(face.score, (MIN_SCORE, SURE_SCORE), (0.3, 1)))
     return certainty * np.dstack([keep, skin, features])
 

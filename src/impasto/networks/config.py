@@ -97,7 +97,7 @@ PRESETS = {
         first_bias=True,
         last_kernel=3,
         keep=True,
-        skip_starts=(-1.5, -0.7, 0.0),
+        skip_starts=(-1.976, -1.024, -0.19),
         noise=True,
     ),
 }

@@ -65,7 +65,7 @@ class PaintOptions(NetworkOptions):
     vgg: str = DEFAULT_VGG
     """With like: the timm VGG that judges content and style."""
 
-    CANVAS_PIXELS: ClassVar = 640_000
+    CANVAS_PIXELS: ClassVar = 450_000
     """At about this size the generator's strokes are as broad, for the picture, as a painter's."""
     RANGES: ClassVar = {
         "keep": (0, 1),

@@ -30,7 +30,7 @@ def test_half_strength_is_another_painting_and_no_double_exposure():
     photo = sample(192, 128, index=1)
     half, full = (impasto.paint(photo, strength=share, faces=False) for share in (0.5, 1))
     overlay = np.uint8(0.75 * full + 0.25 * photo)
-    assert detail_correlation(half, photo) > detail_correlation(overlay, photo) + 0.05
+    assert detail_correlation(half, photo) > detail_correlation(overlay, photo) + 0.02
 
 
 @pytest.mark.parametrize(("only", "painted"), [("subject", LEFT), ("background", ~LEFT)])

@@ -223,8 +223,9 @@ def test_a_large_photos_preview_is_its_result_from_afar(folder):
     save(sample(2400, 1600), "large.jpg")
     easel = Easel(Path("large.jpg"), StudioOptions(), folder)
     (_, after), note = easel.preview(choices())
-    pictures = Image.open(after), impasto.paint("large.jpg", "monet")
-    assert difference(*(picture.resize((480, 320)) for picture in pictures)).mean() < 4
+    pictures = Image.open(after), impasto.paint("large.jpg", "monet"), Image.open("large.jpg")
+    preview, result, photo = (picture.resize((480, 320)) for picture in pictures)
+    assert difference(preview, result).mean() < 0.35 * difference(photo, result).mean()
     assert not note
 
 

@@ -144,8 +144,9 @@ class Loop:
 def _stop_requests() -> Iterator[threading.Event]:
     """A step that was cut off halfway could not be saved, so signals only ask."""
     stop, main = threading.Event(), threading.current_thread() is threading.main_thread()
-    kinds = [signal.SIGINT, *STOP_SIGNALS] if main else []
-    kinds = [kind for kind in kinds if signal.getsignal(kind) != signal.SIG_IGN]
+    # Under nohup, a closing terminal is to change nothing.
+    heeded = [kind for kind in STOP_SIGNALS if signal.getsignal(kind) != signal.SIG_IGN]
+    kinds = [signal.SIGINT, *heeded] if main else []
     before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in kinds}
     try:
         yield stop

@@ -57,16 +57,21 @@ def matte_strips(photo: Tensor, regions: Regions) -> Iterator[tuple[Window, Tens
         yield window, matte if drawn is None else matte.maximum(drawn[window] / 255)
 
 
+def whole_matte(photo: Tensor, regions: Regions) -> Tensor:
+    """`matte_strips` as one map of (height, width)."""
+    matte = torch.zeros(photo.shape[:2], device=photo.device)
+    for window, opacity in matte_strips(photo, regions):
+        matte[window] = opacity
+    return matte
+
+
 def without_subject(canvas: Tensor, regions: Regions) -> Tensor:
     """`canvas` with the background's colours drawn over its subject.
 
     Painted as it is, a subject spreads its colour and gets an outline, which would show as a halo.
     """
-    matte = torch.zeros(canvas.shape[:2], device=canvas.device)
-    for window, opacity in matte_strips(canvas, regions):
-        matte[window] = opacity
     # A pixel on the edge has some of the subject's colour too.
-    cover = blur(matte, 1).mul_(3).clamp_(max=1)[..., None]
+    cover = blur(whole_matte(canvas, regions), 1).mul_(3).clamp_(max=1)[..., None]
     colours = canvas.float()
     weighted = torch.cat([colours, torch.ones_like(cover)], 2).mul_(1 - cover)
     weighted = resample(weighted, scaled(extent(canvas), 1 / FILL_STEP))

@@ -160,8 +160,9 @@ class Painter:
         from impasto.painting.video.files import paint_clip_file
 
         excerpt = Excerpt(start, duration, self.options.frame_side, self.options.fps)
-        mask = self.matte or self.mask
-        paint_clip_file(self.pipeline, mask, source, target, excerpt, force, report)
+        paint_clip_file(
+            self.pipeline, self.mask, self.matte, source, target, excerpt, force, report
+        )
 
     @property
     def still_mask(self) -> np.ndarray | None:

@@ -29,17 +29,17 @@ RUN_UP = 2 * FADE
 
 def paint_clip_file(
     pipeline: Pipeline,
-    mask: np.ndarray | Path | None,
+    mask: np.ndarray | None,
+    matte: Path | None,
     source: Path,
     target: Path,
     excerpt: Excerpt,
     force: bool,
     report: Report,
 ) -> None:
-    """`mask` is bytes for all frames, or the path of a matte."""
-    options, matte = pipeline.options, mask if isinstance(mask, Path) else None
-    still_mask = mask if isinstance(mask, np.ndarray) else None
-    painter = FramePainter(pipeline, still_mask)
+    """`mask` is bytes for all frames, and `matte` is a clip or sequence of masks."""
+    options = pipeline.options
+    painter = FramePainter(pipeline, mask)
     # Halved chroma is what these formats store anyway, and half as much has to cross the bus.
     halves_chroma = target.suffix.lower() in CLIP_CONTAINERS and options.codec is None
     with ExitStack() as opened:
@@ -56,7 +56,7 @@ def paint_clip_file(
             return
         if options.codec:
             raise ImpastoError("an image sequence has no codec", target)
-        drawn = None if still_mask is None else hashlib.sha256(still_mask.tobytes()).hexdigest()
+        drawn = None if mask is None else hashlib.sha256(mask.tobytes()).hexdigest()
         job = options, pipeline.method.label, excerpt, drawn, stamp_of(source), stamp_of(matte)
         writer = SequenceWriter(target, clip, repr(job), options.quality, force)
         record_sequence(painter, clip, writer, report, source)

@@ -17,7 +17,7 @@ from impasto.media.tensors import to_bytes
 from impasto.media.video.clip import Excerpt
 from impasto.media.video.sequence_writer import SequenceWriter
 from impasto.media.video.sources import open_clip
-from impasto.painting.matting import matte_strips
+from impasto.painting.matting import whole_matte
 from impasto.painting.protection import subject_in
 from impasto.painting.regions import Regions
 from impasto.painting.video.files import record, record_sequence, stamp_of
@@ -42,10 +42,8 @@ class MatteMaker:
         self, rgb: Tensor, motion: Motion | None, second: float, mask: np.ndarray | None
     ) -> Tensor:
         flow = None if motion is None else torch.as_tensor(motion.flow, device=rgb.device)
-        matte = torch.zeros_like(rgb)
-        for window, opacity in matte_strips(rgb, Regions(self.subject(rgb, flow))):
-            matte[window] = to_bytes(opacity * 255)[..., None]
-        return matte
+        matte = whole_matte(rgb, Regions(self.subject(rgb, flow)))
+        return torch.stack([to_bytes(matte * 255)] * 3, 2)
 
 
 def write_matte(

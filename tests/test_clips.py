@@ -196,3 +196,13 @@ def test_a_camera_is_recorded(cli, monkeypatch):
     assert cli("live", "-o", "me.mp4", "--duration", "0.6")[0] == 0
     frames, times = read_clip("me.mp4")
     assert frames[0].shape == (64, 96, 3) and times == sorted(set(times)) and times[-1] < 600
+
+
+def test_like_reports_the_steps_within_every_frame(folder, weights):
+    source, shares = write_clip(folder / "in.mp4", pan(2)), []
+    options = {"like": "photo.jpg", "weights": weights, "vgg": "vgg", "subject": "none"}
+    painter = impasto.Painter(steps=2, **options)
+    painter.paint_file(source, "out.mp4", report=lambda share, note="": shares.append(share))
+    assert len({share for share in shares if 0 < share < 0.5}) > 1
+    assert len({share for share in shares if 0.5 < share < 1}) > 1
+    assert shares == sorted(shares) and shares[-1] == 1

@@ -233,3 +233,22 @@ impasto.paint("photo.jpg")
 assert state() == before and heap._glibc is None
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("paint", "photo.jpg"), ("live", "in.mkv")], ids=["paint", "live"]
+)
+@pytest.mark.parametrize("to_pipe", [False, True])
+def test_a_redirected_input_is_never_overwritten(cli, monkeypatch, command, name, to_pipe):
+    write_clip(Path("in.mkv"), pan(2))
+    before = Path(name).read_bytes()
+    with (
+        Path(name).open() as stdin,
+        Path(name).open("r+") as stdout,
+        monkeypatch.context() as patch,
+    ):
+        patch.setattr(sys, "stdin", stdin)
+        patch.setattr(sys, "stdout", stdout)
+        status, _, (error,) = cli(command, "-", "-o", "-" if to_pipe else name, "--force")
+    assert status == 1 and "is an input" in error
+    assert Path(name).read_bytes() == before

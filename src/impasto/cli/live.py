@@ -53,7 +53,9 @@ def live(
     from impasto.painting.video.frames import FramePainter
 
     chosen = Painter(mask=mask, **options.given())
-    refuse_input([Path(output)] if output else [], *chosen.inputs)
+    if output:
+        target = sys.stdout.buffer if output == "-" else Path(output)
+        refuse_input([target], *chosen.inputs, sys.stdin.buffer if source == "-" else None)
     painter = FramePainter(chosen.pipeline, chosen.still_mask)
     excerpt = Excerpt(0, duration, options.frame_side, options.fps)
     name = "standard input" if source == "-" else f"camera {source}"

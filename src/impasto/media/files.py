@@ -2,10 +2,12 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
@@ -48,20 +50,39 @@ def refuse_existing(path: Path) -> None:
         raise ImpastoError("already exists; --force replaces it", path)
 
 
-def identity(path: Path) -> object:
-    """Equal for two names of one file, through links and on disks that ignore case."""
+def identity(file: Path | BinaryIO) -> object:
+    """A key that is equal for one file on disk, however it is reached.
+
+    That holds through links, on disks that ignore case, and for an open file such as a redirected
+    standard input. A pipe, a socket or a buffer equals nothing else.
+    """
+    if not isinstance(file, Path):
+        return _identity_of_open(file)
     try:
-        state = path.stat()
+        state = file.stat()
     except OSError:
-        return path.absolute()
-    return (state.st_dev, state.st_ino) if state.st_ino else path.resolve()
+        return file.absolute()
+    return (state.st_dev, state.st_ino) if state.st_ino else file.resolve()
 
 
-def refuse_input(outputs: Iterable[Path], *inputs: Path | None) -> None:
-    read = {identity(path) for path in inputs if path}
+def _identity_of_open(file: BinaryIO) -> object:
+    try:
+        state = os.fstat(file.fileno())
+    except (AttributeError, OSError, ValueError):
+        return object()
+    is_on_disk = stat.S_ISREG(state.st_mode) and state.st_ino
+    return (state.st_dev, state.st_ino) if is_on_disk else object()
+
+
+def refuse_input(outputs: Iterable[Path | BinaryIO], *inputs: Path | BinaryIO | None) -> None:
+    """Raise if any of `outputs` is the same file as one of `inputs`."""
+    read = {identity(file) for file in inputs if file is not None}
     for output in outputs:
-        if identity(output) in read:
+        if identity(output) not in read:
+            continue
+        if isinstance(output, Path):
             raise ImpastoError("is an input, and is never overwritten", output)
+        raise ImpastoError("the output is an input, and is never overwritten")
 
 
 def with_ending(path: Path, ending: str) -> Path:

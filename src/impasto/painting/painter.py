@@ -148,9 +148,7 @@ class Painter:
         """
         source = Path(source) if isinstance(source, str | PathLike) else source
         target = Path(target) if isinstance(target, str | PathLike) else target
-        reads = [*self.inputs, *(files_of(source) if isinstance(source, Path) else ())]
-        if isinstance(target, Path):
-            refuse_input(files_of(target), *reads)
+        refuse_input(_files_of(target), *self.inputs, *_files_of(source))
         if not (isinstance(source, Path) and is_clip(source)):
             paint_still_file(self.pipeline, self.still_mask, source, target, force, report)
             return
@@ -181,6 +179,11 @@ class Painter:
             for photo in photos:
                 painted.append(self.pipeline.paint(photo, None, self.still_mask, report_all)[0])
             return as_batch(painted, batch)
+
+
+def _files_of(place: Path | BinaryIO) -> Sequence[Path | BinaryIO]:
+    """The files of an image sequence, or else the one that is given."""
+    return files_of(place) if isinstance(place, Path) else [place]
 
 
 @overload

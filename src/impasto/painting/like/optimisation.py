@@ -63,14 +63,18 @@ class Optimisation:
         assert image is not None
         return _as_bytes(image, extent(rgb))
 
-    def refine(self, start: Tensor, rgb: Tensor, keep: Tensor | float) -> Tensor:
+    def refine(
+        self, start: Tensor, rgb: Tensor, keep: Tensor | float, report: Report = ignore
+    ) -> Tensor:
         """Paint `rgb` at its own scale only, from bytes that are nearly its painting already."""
-        size, steps = self.plan(extent(rgb))[-1]
+        size, full_steps = self.plan(extent(rgb))[-1]
+        steps = full_steps // 2 + 1
+        image = self.tensor(start, size)
         with reusing_large_blocks():
-            descent = descend(
-                self.objective(self.tensor(rgb, size), keep), self.tensor(start, size)
-            )
-            _, image = next(islice(descent, steps // 2, None))
+            descent = descend(self.objective(self.tensor(rgb, size), keep), image)
+            for step in range(1, steps + 1):
+                _, image = next(descent)
+                report(step / steps)
         return _as_bytes(image, size)
 
     def plan(self, size: Size) -> list[tuple[Size, int]]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -33,7 +34,12 @@ class FrameMaker(Protocol):
     needs_motion: bool
 
     def __call__(
-        self, rgb: Tensor, motion: Motion | None, second: float, mask: np.ndarray | None
+        self,
+        rgb: Tensor,
+        motion: Motion | None,
+        second: float,
+        mask: np.ndarray | None,
+        report: Report,
     ) -> Tensor: ...
 
 
@@ -47,7 +53,7 @@ def paint_clip(
     """Paint each frame and pass it to `show`. A live clip is never read ahead, which would lag."""
     device = painter.device
     codec = PlanarCodec(clip.colour, device) if clip.planar else None
-    began = time.perf_counter()
+    progress = ClipProgress(report, clip.seconds)
     with ExitStack() as stages:
         glimpsed = _glimpsed(clip, painter.needs_motion, source)
         moving: Iterator[tuple[Frame, Motion | None]] = map(_with_motion, glimpsed)
@@ -56,15 +62,41 @@ def paint_clip(
             decoded = stages.enter_context(closing(ahead(glimpsed, DEPTH)))
             moving = stages.enter_context(closing(mapped(_with_motion, decoded, threads)))
             show = stages.enter_context(behind(show, DEPTH))
-        for count, (frame, motion) in enumerate(moving, 1):
+        for frame, motion in moving:
             with naming(source), exclusive(device):
                 pixels = to_tensor(frame.pixels, device)
                 rgb = codec.to_rgb(pixels) if codec else pixels
-                pixels = painter(rgb, motion, float(frame.time), frame.mask)
+                pixels = painter(
+                    rgb, motion, float(frame.time), frame.mask, partial(progress.within, frame)
+                )
                 pixels = (codec.to_planes(pixels) if codec else pixels).cpu()
             show(replace(frame, pixels=pixels.numpy()))
-            done = float(frame.time + frame.duration) / clip.seconds if clip.seconds else 0
-            report(min(done, 1), f"{count / (time.perf_counter() - began):.1f} frames/s")
+            progress.finished(frame)
+
+
+class ClipProgress:
+    """Reports the share of a clip that is done, with the frame rate so far as its note."""
+
+    def __init__(self, report: Report, seconds: float | None) -> None:
+        self.report = report
+        self.seconds = seconds
+        self.began = time.perf_counter()
+        self.frames = 0
+        self.share = 0.0
+        self.note = ""
+
+    def within(self, frame: Frame, share: float, note: str = "", /) -> None:
+        """Report that `share` of this frame is painted. A caller can stop a slow frame here."""
+        if self.seconds:
+            second = float(frame.time) + share * float(frame.duration)
+            # A frame's stated duration may reach past the start of the next.
+            self.share = min(max(second / self.seconds, self.share), 1)
+        self.report(self.share, self.note)
+
+    def finished(self, frame: Frame) -> None:
+        self.frames += 1
+        self.note = f"{self.frames / (time.perf_counter() - self.began):.1f} frames/s"
+        self.within(frame, 1)
 
 
 def _glimpsed(clip: Clip, steady: bool, source: Path | str) -> Iterator[Glimpsed]:

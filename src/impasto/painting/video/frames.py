@@ -19,6 +19,7 @@ from impasto.painting.regions import Regions
 from impasto.painting.video.motion import Motion, Tracker
 from impasto.painting.video.steady import Coats, carry, in_pixels
 from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
+from impasto.progress import Report, ignore
 
 FACE_INTERVAL = 4
 """Frames from one search to the next. A cut also brings one."""
@@ -41,7 +42,12 @@ class FramePainter:
         self.faces = TrackedMap(self.protection.faces, FACE_INTERVAL)
 
     def __call__(
-        self, rgb: Tensor, motion: Motion | None, second: float, mask: np.ndarray | None
+        self,
+        rgb: Tensor,
+        motion: Motion | None,
+        second: float,
+        mask: np.ndarray | None,
+        report: Report = ignore,
     ) -> Tensor:
         """Bytes on the device. With no `motion` the frame starts afresh. `mask` is its own."""
         strength = self.options.strength_at(second)
@@ -60,9 +66,9 @@ class FramePainter:
 
         if isinstance(self.method, Optimisation) and flow is not None and self.last is not None:
             start = carry(self.last.float(), in_pixels(flow, extent(canvas)))
-            self.last = self.method.refine(to_bytes(start), canvas, keep)
+            self.last = self.method.refine(to_bytes(start), canvas, keep, report)
         else:
-            self.last = self.method(canvas, keep)
+            self.last = self.method(canvas, keep, report)
         painting = finish(rgb, canvas, self.last, regions, self.options, strength)
         if flow is None or trust is None or self.coats is None:
             self.coats = Coats(painting) if self.options.steady else None

@@ -39,7 +39,12 @@ class MatteMaker:
         self.subject = TrackedMap(lambda rgb: subject_in(rgb, finder), SUBJECT_INTERVAL)
 
     def __call__(
-        self, rgb: Tensor, motion: Motion | None, second: float, mask: np.ndarray | None
+        self,
+        rgb: Tensor,
+        motion: Motion | None,
+        second: float,
+        mask: np.ndarray | None,
+        report: Report,
     ) -> Tensor:
         flow = None if motion is None else torch.as_tensor(motion.flow, device=rgb.device)
         matte = whole_matte(rgb, Regions(self.subject(rgb, flow)))

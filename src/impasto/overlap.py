@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
+def prefetch(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
     """`items`, fetched by another thread up to `depth` in advance. None may be None."""
     pool = ThreadPoolExecutor(1)
     try:
@@ -22,7 +22,7 @@ def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def mapped(
+def thread_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Generator[Result, None, None]:
     """`map` in order, with `threads` items under way."""
@@ -37,7 +37,7 @@ def mapped(
 
 
 @contextmanager
-def behind(work: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item], None]]:
+def in_background(work: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item], None]]:
     """Gives a function that hands an item to `work` in another thread, and raises its errors.
 
     However the block ends, what was handed over is done first.
@@ -53,3 +53,7 @@ def behind(work: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item]
         yield hand_over
     for future in waiting:
         future.result()
+
+
+ahead = prefetch
+mapped = thread_map

@@ -1,7 +1,7 @@
 """Pictures as the middle of Impasto holds them: (height, width, 3) bytes on a device."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -17,6 +17,8 @@ MAX_SHRINK = 16
 """In one step. On CUDA, torch refuses to shrink by more than about 47 with antialiasing."""
 CPU_STRIP, GPU_STRIP = 2**17, 2**24
 """Pixels that `row_strips` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
+MAX_PINNED_BYTES = 2**25
+"""A 4K frame. torch keeps pinned memory for reuse, so a print's pixels do not go through it."""
 
 Window = tuple[slice, slice]
 """Rows and columns."""
@@ -24,7 +26,26 @@ Window = tuple[slice, slice]
 
 def to_tensor(pixels: np.ndarray, device: torch.device) -> Tensor:
     """Shares the array's memory where it can, so the result is not to be written to."""
-    return torch.from_numpy(np.require(pixels, requirements=["C", "W"])).to(device)
+    tensor = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
+    if device.type == "cuda" and tensor.nbytes <= MAX_PINNED_BYTES:
+        # A copy from ordinary memory would first wait for all work that is queued on the GPU.
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def start_download(pixels: Tensor) -> Callable[[], np.ndarray]:
+    """Queue a copy to the host. Gives a function, for any thread, that waits for the array."""
+    if not pixels.is_cuda:
+        return pixels.cpu().numpy
+    host = torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=True)
+    host.copy_(pixels, non_blocking=True)
+    copied = torch.cuda.current_stream(pixels.device).record_event()
+
+    def wait() -> np.ndarray:
+        copied.synchronize()
+        return host.numpy()
+
+    return wait
 
 
 def extent(pixels: Tensor) -> Size:

@@ -7,12 +7,19 @@ from torch import Tensor
 
 from impasto.networks.config import MINIMUM_SIZE, SIZE_MULTIPLE
 
-TILE_SIDES = (383, 421)
-"""Their sum repeats only after their product, which is past the limit on a picture's side."""
+NOISE_PERIODS = (383, 421)
+"""Sides of two tiles of noise. Their sum repeats only past the limit on a picture's side."""
+TILE_SIDE = 64
+"""A picture can be repainted in squares of this side. The smallest map has 4x4 values of each."""
 
 
-def accepted(side: int) -> Any:
-    """The least side that is no smaller. While exporting, both are symbols."""
+def tile_grid(width: int, height: int) -> tuple[int, int]:
+    """Rows and columns of the tiles that cover a picture."""
+    return -(-height // TILE_SIDE), -(-width // TILE_SIDE)
+
+
+def padded_side(side: int) -> Any:
+    """Round a side up to a multiple of 16, and to at least 32. While exporting, it is a symbol."""
     return (
         torch.sym_max((side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE, MINIMUM_SIZE // SIZE_MULTIPLE)
         * SIZE_MULTIPLE
@@ -20,11 +27,11 @@ def accepted(side: int) -> Any:
 
 
 def padded(pixels: Tensor) -> Tensor:
-    """(height, width, ...), mirrored at the bottom and right up to sides that are `accepted`."""
+    """Mirror (height, width, ...) at the bottom and right, up to the `padded_side` of each."""
     for axis in (1, 0):
         side = pixels.shape[axis]
-        if torch.compiler.is_exporting() or accepted(side) > side:
-            places = torch.arange(accepted(side), device=pixels.device)
+        if torch.compiler.is_exporting() or padded_side(side) > side:
+            places = torch.arange(padded_side(side), device=pixels.device)
             places = places - places // (2 * side) * (2 * side)
             pixels = pixels.index_select(axis, places.minimum(2 * side - 1 - places))
     return pixels
@@ -33,7 +40,7 @@ def padded(pixels: Tensor) -> Tensor:
 def noise_tiles(seed: int) -> list[Tensor]:
     """Drawn on the CPU, so that every device gets the same."""
     random = torch.Generator().manual_seed(seed)
-    return [torch.randn(side, side, generator=random) / 2**0.5 for side in TILE_SIDES]
+    return [torch.randn(side, side, generator=random) / 2**0.5 for side in NOISE_PERIODS]
 
 
 def noise_canvas(tiles: list[Tensor], height: int, width: int) -> Tensor:

@@ -1,14 +1,16 @@
 """Where networks run, and in what precision."""
 
-import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from impasto.errors import ImpastoError
+from impasto.threads import helper_threads
 
 _MPS_LOCK = threading.RLock()
+
+reading_threads = helper_threads
 
 
 def choose_device(name: str) -> torch.device:
@@ -48,15 +50,16 @@ def exclusive(device: torch.device) -> AbstractContextManager[object]:
     return _MPS_LOCK if device.type == "mps" else nullcontext()
 
 
-def reading_threads(device: torch.device) -> int:
-    """Threads to read pictures for a network on `device`. A CPU needs its cores for the network."""
-    return 1 if device.type == "cpu" else min(os.cpu_count() or 1, 16)
-
-
 def quick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     """bfloat16 where the hardware computes in it; elsewhere it is emulated, and slow."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and _cpu_has_bfloat16()
     return torch.bfloat16 if native and precision != "full" else torch.float32
+
+
+def _cpu_has_bfloat16() -> bool:
+    """The instructions must be there, and ATEN_CPU_CAPABILITY must not have turned them off."""
+    uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return uses_avx512 and torch.cpu._is_avx512_bf16_supported()

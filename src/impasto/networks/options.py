@@ -14,8 +14,7 @@ class NetworkOptions(Options):
     device: str = "auto"
     """cuda, cuda:N, mps or cpu. auto takes the fastest."""
     precision: Literal["auto", "full", "half"] = "auto"
-    """half is faster, where the hardware has it, and looks the same. auto takes it there, except
-    for an artist's strokes on a CPU."""
+    """half is faster, where the hardware has it, and looks the same. auto takes it there."""
     weights: Path | None = None
     """A folder of pretrained networks, each in a folder of its name, in place of downloads."""
 

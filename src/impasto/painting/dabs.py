@@ -18,6 +18,10 @@ RIM_RELIEF = 0.7
 """Light on one rim of a dab and shade on the other, beside 1 for its bristles."""
 TILE_UNIT = 40
 """The stored value that stands for 1."""
+DIRECTIONS = 12
+"""A dab runs in one of these. Where the stroke turns, the next dab begins."""
+DRAG_ALONG, DRAG_ACROSS = 0.8, 0.4
+"""The usual way that colour moves, in pixels of the canvas."""
 
 
 @cache

@@ -1,8 +1,10 @@
 """Painting in an artist's style, with one pass of the generator."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,7 +14,7 @@ from impasto.media.sizes import Size, scaled
 from impasto.media.tensors import extent, resample
 from impasto.modelfile import read_card
 from impasto.names import slug
-from impasto.networks.canvas import noise_canvas, noise_tiles, padded
+from impasto.networks.canvas import noise_canvas, noise_tiles, padded, padded_side
 from impasto.networks.devices import choose_device, quick_dtype
 from impasto.networks.fast.engine import FastGenerator, PlainGenerator
 from impasto.networks.merging import Part, blended_generator, mix_of
@@ -30,7 +32,7 @@ class FeedForward:
         self.device = device = choose_device(options.device)
         self.mix = torch.tensor(mix_of(self.parts), device=device)
         self.tiles = [tile.to(device) for tile in noise_tiles(options.seed)]
-        half = options.precision == "half" or (options.precision, device.type) == ("auto", "cuda")
+        half = options.precision == "half" or (options.precision == "auto" and device.type != "mps")
         # One file's network serves every blend of its artists.
         parts = self.parts if len(self.parts) > 1 else (self.parts[0]._replace(weights=()),)
         self.network = _network(parts, tuple(_stamp(part.path) for part in parts), device, half)
@@ -45,11 +47,41 @@ class FeedForward:
 
     def __call__(self, canvas: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes of any size. A `keep` map may have any size too."""
-        width, height = size = extent(canvas)
-        image = padded(canvas)
-        gate = padded(resample(keep, size)) if isinstance(keep, Tensor) else keep
-        noise = noise_canvas(self.tiles, *image.shape[:2])
-        return self.network(image, self.mix, gate, noise, report)[:height, :width]
+        noise = self.noise_for(extent(canvas))
+        return _paint(partial(self.network, report=report), canvas, self.mix, keep, noise)
+
+    def for_frames(self, canvas: Size) -> "FeedForwardFrames":
+        return FeedForwardFrames(self, canvas)
+
+    def noise_for(self, canvas: Size) -> Tensor:
+        return noise_canvas(self.tiles, padded_side(canvas[1]), padded_side(canvas[0]))
+
+
+class FeedForwardFrames:
+    """Holds a video's noise, and a generator that can repaint single tiles."""
+
+    def __init__(self, method: FeedForward, canvas: Size) -> None:
+        self.mix = method.mix
+        self.noise = method.noise_for(canvas)
+        self.network = method.network.for_frames(self.noise.numel())
+
+    def advance(self, flow: np.ndarray | None) -> None:
+        """The generator's maps stay where they are: they only give new tiles their surroundings."""
+
+    def __call__(
+        self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report
+    ) -> Tensor:
+        network = partial(self.network, report=report, wanted=tiles)
+        return _paint(network, canvas, self.mix, keep, self.noise)
+
+
+def _paint(
+    network: Callable[..., Tensor], canvas: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor
+) -> Tensor:
+    """Pad the canvas and its keep map to sides that the network takes, and crop its result."""
+    width, height = extent(canvas)
+    gate = padded(resample(keep, (width, height))) if isinstance(keep, Tensor) else keep
+    return network(padded(canvas), mix, gate, noise)[:height, :width]
 
 
 def parts_of(options: PaintOptions) -> tuple[str, tuple[Part, ...]]:

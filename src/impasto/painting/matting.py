@@ -35,43 +35,48 @@ FILL_STEP = 6
 """The background is continued under its subject on a picture this many times smaller."""
 
 
-def matte_strips(photo: Tensor, regions: Regions) -> Iterator[tuple[Window, Tensor]]:
-    """Windows of `photo`, with the subject's opacity there. Outside of them it is 0.
+class Matte:
+    """The subject's opacity in one picture. The user's own mask is taken as it is."""
 
-    The user's own mask is taken as it is.
-    """
-    size = extent(photo)
-    drawn = None if regions.drawn is None else resample(regions.drawn, size)
-    if regions.found is None:
-        assert drawn is not None
-        for rows in row_strips(size, photo.device):
-            if columns := span_of(drawn[rows].amax(0, keepdim=True), size[0]):
-                yield (rows, columns), drawn[rows, columns] / 255
-        return
-    model = _colour_model(resample(photo, extent(regions.found)).float(), regions.found)
-    support = model[:3].any(0) | (model[3] > 0) if drawn is None else None
-    for window, (*slopes, offset) in strips_of(model, size, support):
-        for channel, slope in enumerate(slopes):
-            offset.addcmul_(slope, photo[window][..., channel].float())
-        matte = offset.clamp_(0, 1)
-        yield window, matte if drawn is None else matte.maximum(drawn[window] / 255)
+    def __init__(self, photo: Tensor, regions: Regions) -> None:
+        self.drawn = regions.drawn
+        self.model = None
+        if regions.found is not None:
+            small = resample(photo, extent(regions.found)).float()
+            self.model = _colour_model(small, regions.found)
+
+    def strips(self, photo: Tensor) -> Iterator[tuple[Window, Tensor]]:
+        """Windows of the picture, at any size, with the opacity there. Outside of them it is 0."""
+        size = extent(photo)
+        drawn = None if self.drawn is None else resample(self.drawn, size)
+        if self.model is None:
+            assert drawn is not None
+            for rows in row_strips(size, photo.device):
+                if columns := span_of(drawn[rows].amax(0, keepdim=True), size[0]):
+                    yield (rows, columns), drawn[rows, columns] / 255
+            return
+        support = self.model[:3].any(0) | (self.model[3] > 0) if drawn is None else None
+        for window, (*slopes, offset) in strips_of(self.model, size, support):
+            for channel, slope in enumerate(slopes):
+                offset.addcmul_(slope, photo[window][..., channel].float())
+            opacity = offset.clamp_(0, 1)
+            yield window, opacity if drawn is None else opacity.maximum(drawn[window] / 255)
+
+    def whole(self, photo: Tensor) -> Tensor:
+        """`strips` as one map of (height, width)."""
+        matte = torch.zeros(photo.shape[:2], device=photo.device)
+        for window, opacity in self.strips(photo):
+            matte[window] = opacity
+        return matte
 
 
-def whole_matte(photo: Tensor, regions: Regions) -> Tensor:
-    """`matte_strips` as one map of (height, width)."""
-    matte = torch.zeros(photo.shape[:2], device=photo.device)
-    for window, opacity in matte_strips(photo, regions):
-        matte[window] = opacity
-    return matte
-
-
-def without_subject(canvas: Tensor, regions: Regions) -> Tensor:
+def without_subject(canvas: Tensor, matte: Matte) -> Tensor:
     """`canvas` with the background's colours drawn over its subject.
 
     Painted as it is, a subject spreads its colour and gets an outline, which would show as a halo.
     """
     # A pixel on the edge has some of the subject's colour too.
-    cover = blur(whole_matte(canvas, regions), 1).mul_(3).clamp_(max=1)[..., None]
+    cover = blur(matte.whole(canvas), 1).mul_(3).clamp_(max=1)[..., None]
     colours = canvas.float()
     weighted = torch.cat([colours, torch.ones_like(cover)], 2).mul_(1 - cover)
     weighted = resample(weighted, scaled(extent(canvas), 1 / FILL_STEP))

@@ -12,13 +12,14 @@ from impasto.media.sizes import fit
 from impasto.media.tensors import resample, to_tensor
 from impasto.networks.devices import choose_device, exclusive
 from impasto.painting.feedforward import FeedForward
-from impasto.painting.finish import composite, finish, to_be_painted
 from impasto.painting.framing import framing_for
 from impasto.painting.like.optimisation import Optimisation
 from impasto.painting.like.paintings import Painting
+from impasto.painting.method import Method
 from impasto.painting.options import PaintOptions
 from impasto.painting.protection import Protection
 from impasto.painting.regions import Regions
+from impasto.painting.scene import Scene
 from impasto.progress import Report
 
 ABOUT_THE_SUBJECT = ("only", "subject_colors", "protect")
@@ -41,14 +42,14 @@ class Pipeline:
         if wanted and options.subject == "none" and not masked:
             raise ImpastoError(f"{wanted[0]} needs a subject or a mask")
 
-        self.method: FeedForward | Optimisation
+        self.method: Method
         with exclusive(self.device):
             self.method = Optimisation(paintings, options) if paintings else FeedForward(options)
         self.protection = Protection(options, bool(paintings or wanted) and not masked)
         protects = (masked or self.protection.finder) and not (
             options.only or options.subject_colors
         )
-        if isinstance(self.method, FeedForward) and (protects or given.get("keep")):
+        if protects or given.get("keep"):
             self.method.require_keep()
 
     def paint_picture(
@@ -96,13 +97,9 @@ class Pipeline:
             None if m is None else framing.cropped(m) for m in (whole.found, whole.drawn)
         )
         regions = Regions(found, drawn, self.protection.faces(canvas))
-        canvas = to_be_painted(canvas, regions, options)
-
-        def finished(painted: Tensor) -> tuple[Tensor, Tensor | None]:
-            painting = finish(photo, canvas, painted, regions, options, strength)
-            return composite(photo, painting, regions, options, strength), alpha
-
+        scene = Scene(photo, canvas, regions, options, strength)
         try:
-            return finished(self.method(canvas, regions.keep(options, strength), report))
+            painting = scene.painting(lambda canvas, keep: self.method(canvas, keep, report))
         except Interrupted as stop:
-            raise Interrupted(finished(stop.so_far)) from None
+            raise Interrupted((scene.composite(scene.finish(stop.so_far)), alpha)) from None
+        return scene.composite(painting), alpha

@@ -6,20 +6,24 @@ Colours only move, by about a pixel of the canvas, so from a distance the painti
 """
 
 import math
+from functools import cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.tensors import blur, extent, luma, strips_of, to_bytes
-from impasto.painting.dabs import TILE_SIDE, TILE_UNIT, dab_tile
+from impasto.painting.dabs import (
+    DIRECTIONS,
+    DRAG_ACROSS,
+    DRAG_ALONG,
+    TILE_SIDE,
+    TILE_UNIT,
+    dab_tile,
+)
 
-DIRECTIONS = 12
-"""A dab runs in one of these. Where the stroke turns, the next dab begins."""
 DIRECTION_SIGMA = 4
 """Pixels of the canvas over which a stroke's direction is averaged."""
-DRAG_ALONG, DRAG_ACROSS = 0.8, 0.4
-"""The usual way that colour moves, in pixels of the canvas."""
 RELIEF = 0.62
 """The relief's contrast, as a share of the canvas's own fine contrast there."""
 MAX_CONTRAST = 20
@@ -32,17 +36,29 @@ MIN_ZOOM = 0.8
 """Dabs grow no further than this allows, or the tile's own pixels would show."""
 
 
-def add_surface(enlarged: Tensor, canvas: Tensor, roughness: Tensor) -> Tensor:
+def add_surface(
+    enlarged: Tensor, canvas: Tensor, roughness: Tensor, wanted: Tensor | None = None
+) -> Tensor:
     """`enlarged` is `canvas` at a larger size; both are (height, width, 3) bytes, as the result is.
 
     `roughness` is a map in 0..1 of the canvas's size. Where it is 0, the picture is left as it is.
+    Outside the boolean map `wanted`, which has any size, the work may be left undone.
     """
-    width, height = extent(enlarged)
     scale = math.sqrt(enlarged.numel() / canvas.numel())
     fields = _stroke_fields(canvas, scale, roughness)
-    tile = _words(dab_tile().to(enlarged.device))
-    colours = _words(F.pad(enlarged, (0, 1)))
     zoom = max(math.sqrt(DAB_SCALE / scale), MIN_ZOOM)
+    if enlarged.is_cpu:
+        from impasto.painting import numba_surface
+
+        return numba_surface.lay_dabs(enlarged, fields, zoom, wanted)
+    return lay_dabs(enlarged, fields, zoom)
+
+
+def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
+    """Drag and light each pixel as its dab says. `zoom` is the tile's pixels in one of these."""
+    width, height = extent(enlarged)
+    tile = _words(_tile_on(enlarged.device))
+    colours = _words(F.pad(enlarged, (0, 1)))
     x = torch.arange(width, device=enlarged.device).float()
 
     result = torch.empty_like(enlarged)
@@ -87,6 +103,11 @@ def _stroke_fields(canvas: Tensor, scale: float, roughness: Tensor) -> Tensor:
             strength * RELIEF * blur(contrast, 2),
         ]
     )
+
+
+@cache
+def _tile_on(device: torch.device) -> Tensor:
+    return dab_tile().to(device)
 
 
 def _words(pixels: Tensor) -> Tensor:

@@ -1,34 +1,48 @@
-"""Chooses the fast form for each picture."""
+"""Chooses the generator's fast form for a picture, or for the frames of a clip.
 
-import warnings
-from collections.abc import Callable
+The choice depends on the device, the model and the size, and never on what was painted before. So
+the same input and seed always give the same picture.
+"""
+
 from importlib.util import find_spec
+from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from impasto.media.tensors import to_bytes
 from impasto.networks.fast.folded import Folded
-from impasto.networks.fast.tiled import TiledBackend
+from impasto.networks.fast.graphed import GraphedGenerator
+from impasto.networks.fast.streamed import StreamedBackend
 from impasto.networks.generator import Generator
 from impasto.progress import Report, ignore
 
-WIDE = 4096
+MAX_STRIP_WIDTH = 4096
 """A landscape wider than this is cut into columns, as memory follows the strips' length."""
-REPEATS = 12
-"""Pictures of one size in a row that look like a clip, and so repay compiling."""
-FUSED_PIXELS = 9_000_000
-AGREEMENT = 2.5
-"""The largest root mean square difference, in levels of 255, that is rounding and not a fault."""
 
-Compiled = Callable[[Tensor, Tensor, Tensor | float, Tensor], Tensor]
+
+class FrameGenerator(Protocol):
+    """Paints the frames of one clip in turn, and may keep state between them."""
+
+    def __call__(
+        self,
+        image: Tensor,
+        mix: Tensor,
+        keep: Tensor | float,
+        noise: Tensor,
+        report: Report = ...,
+        wanted: np.ndarray | None = ...,
+    ) -> Tensor:
+        """As `FastGenerator`. Only the tiles in the boolean grid `wanted` need be painted anew."""
 
 
 class PlainGenerator:
     """For instance normalisation, which sees the whole picture at once and so has no fast form."""
 
     def __init__(self, generator: Generator) -> None:
-        self.generator, self.config = generator, generator.config
+        self.generator = generator
+        self.config = generator.config
 
     @torch.inference_mode()
     def __call__(
@@ -38,23 +52,35 @@ class PlainGenerator:
         keep: Tensor | float,
         noise: Tensor,
         report: Report = ignore,
+        wanted: np.ndarray | None = None,
     ) -> Tensor:
+        """As `FastGenerator`."""
         keep = keep[None, None] if isinstance(keep, Tensor) else keep
         photo = image.permute(2, 0, 1)[None] / 255
         painted = self.generator(photo, mix[None], keep, noise[None, None])
         return to_bytes(painted[0].permute(1, 2, 0) * 255)
+
+    def for_frames(self, pixels: int) -> FrameGenerator:
+        return self
 
 
 class FastGenerator:
     """Gives `Generator`'s result on that generator's device. Safe to share among threads."""
 
     def __init__(self, generator: Generator, dtype: torch.dtype = torch.float32) -> None:
+        self.generator = generator
         self.config = generator.config
-        self.upright, self.turned = (Folded(generator, dtype, turned) for turned in (False, True))
+        self.dtype = dtype
+        self.upright = Folded(generator, dtype)
+        self.turned = Folded(generator, dtype, turned=True)
         self.device = self.upright.device
-        self.can_compile = self.device.type == "cuda" and find_spec("triton") is not None
-        self._streak = torch.Size(), 0
-        self._compiled: dict[torch.Size, Compiled] = {}
+        self.has_triton = self.device.type == "cuda" and find_spec("triton") is not None
+        self.packed = None
+        if self.device.type == "cpu":
+            # Only a CPU waits for Numba's import.
+            from impasto.networks.fast.packed import PackedConvolutions
+
+            self.packed = PackedConvolutions(dtype)
 
     @torch.inference_mode()
     def __call__(
@@ -64,30 +90,30 @@ class FastGenerator:
         keep: Tensor | float,
         noise: Tensor,
         report: Report = ignore,
+        wanted: np.ndarray | None = None,
     ) -> Tensor:
         """Paint (height, width, 3) bytes, sized as `Generator` asks, into the same on their device.
 
         `mix` is (artists,). `keep` is one level or a map, which like `noise` is (height, width).
+        The whole picture is painted, whatever tiles are `wanted`.
         """
-        if compiled := self._compiled.get(image.shape):
-            return compiled(image, mix, keep, noise)
-        folded = self.turned if image.shape[1] > max(image.shape[0], WIDE) else self.upright
-        painted = TiledBackend(folded, mix, report)(image, keep, noise)
-        shape, count = self._streak
-        self._streak = image.shape, count + 1 if shape == image.shape else 1
-        if self.can_compile and self._streak[1] >= REPEATS and noise.numel() <= FUSED_PIXELS:
-            try:
-                compiled = self._compile(image, mix, noise)
-                error = (compiled(image, mix, keep, noise).float() - painted).square().mean().sqrt()
-                if not error <= AGREEMENT:
-                    raise ArithmeticError(f"they differ from plain PyTorch by {error:.1f} levels")
-                self._compiled = {image.shape: compiled}
-            except Exception as failure:  # Triton also needs a C compiler and a recent enough GPU.
-                self.can_compile = False
-                warnings.warn(f"painting without the fused kernels: {failure}", stacklevel=2)
-        return painted
+        if tiled := self._tiled(noise.numel(), keeps_maps=False):
+            return tiled(image, mix, keep, noise, report)
+        is_wide = image.shape[1] > max(image.shape[0], MAX_STRIP_WIDTH)
+        folded = self.turned if is_wide else self.upright
+        return StreamedBackend(folded, mix, report)(image, keep, noise)
 
-    def _compile(self, image: Tensor, mix: Tensor, noise: Tensor) -> Compiled:
-        from impasto.networks.fast.graphed import GraphedPass
+    def for_frames(self, pixels: int) -> FrameGenerator:
+        """A generator of its own for one clip, whose frames have this many pixels."""
+        if self.has_triton:
+            return GraphedGenerator(self.upright, self)
+        return self._tiled(pixels, keeps_maps=True) or self
 
-        return GraphedPass(self.upright, image, mix, noise)
+    def _tiled(self, pixels: int, keeps_maps: bool) -> FrameGenerator | None:
+        if self.packed is None:
+            return None
+        from impasto.networks.fast.tiled import TiledGenerator, suits
+
+        if not suits(self.config, pixels, self.dtype):
+            return None
+        return TiledGenerator(self.generator, self.packed, keeps_maps)

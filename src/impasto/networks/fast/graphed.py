@@ -1,42 +1,68 @@
-"""The fused pass as one CUDA graph, for pictures of one size."""
+"""The fused pass as one CUDA graph, for the frames of a clip."""
 
-import threading
+import warnings
+from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from impasto.networks.fast.folded import Folded
-from impasto.networks.fast.fused import FusedBackend
+from impasto.networks.fast.graphs import CudaGraph
+from impasto.progress import Report, ignore
+
+MAX_PIXELS = 9_000_000
+"""The fused kernels hold whole maps, and index them with 32 bits."""
+MAX_DIFFERENCE = 2.5
+"""The largest root mean square difference, in levels of 255, that is rounding and not a fault."""
+
+Pass = Callable[[Tensor, Tensor, Tensor | float, Tensor], Tensor]
+"""From the image, mix, keep and noise of `FastGenerator` to the painting."""
 
 
-class GraphedPass:
-    def __init__(self, folded: Folded, image: Tensor, mix: Tensor, noise: Tensor) -> None:
-        """Compiles the kernels, which takes seconds the first time on a machine."""
-        self.device, self.lock = folded.device, threading.Lock()
-        self.image, self.mix, self.noise = (
-            tensor.to(self.device, copy=True).contiguous() for tensor in (image, mix, noise)
-        )
-        self.keep = torch.zeros_like(self.noise)
-        self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.device(self.device):
-            side = torch.cuda.Stream()
-            side.wait_stream(torch.cuda.current_stream())
-            # cuDNN tries its algorithms now, and the graph keeps the winners.
-            with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-                with torch.cuda.stream(side):
-                    self._run(folded)
-                torch.cuda.current_stream().wait_stream(side)
-                with torch.cuda.graph(self.graph, stream=side, capture_error_mode="thread_local"):
-                    self.painted = self._run(folded)
+class GraphedGenerator:
+    """Paints frames through a graph, from the first one on. One thread may use it at a time.
 
-    def _run(self, folded: Folded) -> Tensor:
-        return FusedBackend(folded, self.mix)(self.image, self.keep, self.noise)
+    If the graph cannot be made, or differs from `fallback`, that paints them and a warning says so.
+    """
 
-    def __call__(self, image: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor) -> Tensor:
-        with self.lock, torch.cuda.device(self.device):
-            self.image.copy_(image)
-            self.mix.copy_(mix)
-            self.noise.copy_(noise)
-            self.keep[:] = keep
-            self.graph.replay()
-            return self.painted.to(image.device, copy=True)
+    def __init__(self, folded: Folded, fallback: Pass) -> None:
+        self.folded = folded
+        self.fallback = fallback
+        self.shape: torch.Size | None = None
+        self.paint = fallback
+
+    @torch.inference_mode()
+    def __call__(
+        self,
+        image: Tensor,
+        mix: Tensor,
+        keep: Tensor | float,
+        noise: Tensor,
+        report: Report = ignore,
+        wanted: np.ndarray | None = None,
+    ) -> Tensor:
+        """As `FastGenerator`. All tiles are painted, as a GPU gains nothing by leaving some out."""
+        if image.shape != self.shape:
+            self.paint = self._choose(image, mix, keep, noise)
+            self.shape = image.shape
+        return self.paint(image, mix, keep, noise).clone()
+
+    def _choose(self, image: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor) -> Pass:
+        if noise.numel() > MAX_PIXELS:
+            return self.fallback
+        expected = self.fallback(image, mix, keep, noise)
+        try:
+            graph = CudaGraph(self._fused_pass, [image, mix, torch.zeros_like(noise), noise])
+            error = (graph(image, mix, keep, noise).float() - expected).square().mean().sqrt()
+            if not error <= MAX_DIFFERENCE:
+                raise ArithmeticError(f"they differ from plain PyTorch by {error:.1f} levels")
+        except Exception as failure:  # Triton also needs a C compiler and a recent enough GPU.
+            warnings.warn(f"painting without the fused kernels: {failure}", stacklevel=2)
+            return self.fallback
+        return graph
+
+    def _fused_pass(self, image: Tensor, mix: Tensor, keep: Tensor, noise: Tensor) -> Tensor:
+        from impasto.networks.fast.fused import FusedBackend
+
+        return FusedBackend(self.folded, mix)(image, keep, noise)

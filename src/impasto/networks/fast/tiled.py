@@ -1,98 +1,233 @@
-"""The generator over strips that fit the cache: any size, any device, and little memory."""
+"""The generator on a CPU, layer by layer, over square tiles that all cores share.
 
+A batch of tiles is gathered, convolved and summed while it is in one core's cache. A second pass
+does the rest of the layer. The maps can be kept, and then a later picture recomputes only some
+tiles and takes their surroundings from the earlier one, as in Li et al.'s spatially sparse
+inference (NeurIPS 2022).
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from impasto.networks.backend import Noise, Skip, activate
-from impasto.networks.fast.folded import Folded, FoldedBackend
-from impasto.networks.fast.streamed_lfn import StreamedNorm
-from impasto.networks.fast.streams import Reader, Stream
+from impasto import simd
+from impasto.networks.backend import Noise, Skip
+from impasto.networks.canvas import TILE_SIDE, tile_grid
+from impasto.networks.config import GeneratorConfig
+from impasto.networks.fast import numba_lfn
+from impasto.networks.fast.packed import PackedConvolutions
+from impasto.networks.generator import Generator, centred
 from impasto.networks.layers import Layer
+from impasto.networks.lfn import group_count
+from impasto.opencv import cv2
 from impasto.progress import Report, ignore
+from impasto.simd import as_array
+from impasto.threads import parallel_for, single_threaded_torch
 
-CPU_STRIP = 2**21
-GPU_STRIP = 2**24
-"""Values in a strip: what a CPU's cache holds, and what keeps a GPU busy."""
-HELD_PIXELS = 13_000_000
-"""Up to this size the encoder's maps wait for the skips. Past it they are made a second time."""
+BATCH_BYTES = 2**20
+"""Of a batch's result: about a core's own cache. Smaller batches cost more in calls."""
+MAX_BATCH = 32
+"""Tiles. With more, the smallest maps would give too few batches to share among cores."""
+MAX_MAP_BYTES = 1_300_000_000
+"""Whole maps may take this much: a 4K picture in bfloat16. A larger one is painted in strips."""
 
 
-class TiledBackend(FoldedBackend[Stream]):
-    """A chain of streams, pulled from the output's end."""
+class TiledMap(NamedTuple):
+    values: Tensor
+    """(height, width, channels)."""
+    side: int
+    """Of a tile, in this map's pixels."""
 
-    def __init__(self, folded: Folded, mix: Tensor, report: Report = ignore) -> None:
-        super().__init__(folded, mix)
-        self.report, self.values_to_make, self.values_made = report, 0, 0
 
-    def source(self, image: Tensor) -> Stream:
-        height, width = image.shape[:2]
-        rows = self._rows(width * 16)
-        return Stream(height, width, lambda top: self.encoder_input(image[top : top + rows]))
+def suits(config: GeneratorConfig, pixels: int, dtype: torch.dtype) -> bool:
+    """Whether `TiledGenerator` can paint a picture of this many pixels with such a generator."""
+    if any(width % numba_lfn.LANES for width in (*config.encoder_widths, *config.upscale_widths)):
+        return False
+    values = sum(width / 4**level for level, width in enumerate(config.encoder_widths))
+    for level, (width, blocks) in enumerate(
+        zip(config.upscale_widths[::-1], config.upscale_blocks[::-1], strict=True)
+    ):
+        values += (1 + 2 * blocks) * width / 4**level
+    return values * pixels * dtype.itemsize <= MAX_MAP_BYTES
 
-    def encodes_twice(self, image: Tensor) -> bool:
-        return image[..., 0].numel() > HELD_PIXELS
+
+class TiledGenerator:
+    """Paints pictures of (height, width, 3) bytes. One thread may use it at a time.
+
+    With `keeps_maps`, it holds every layer's map, so that the next picture can be painted in part.
+    """
+
+    def __init__(
+        self, generator: Generator, convolutions: PackedConvolutions, keeps_maps: bool = False
+    ) -> None:
+        self.generator = generator
+        self.convolutions = convolutions
+        self.maps: dict[nn.Module, Tensor] | None = {} if keeps_maps else None
+        self.held_shape: torch.Size | None = None
+        """Of the picture that `maps` are complete for."""
+
+    @torch.inference_mode()
+    def __call__(
+        self,
+        image: Tensor,
+        mix: Tensor,
+        keep: Tensor | float,
+        noise: Tensor,
+        report: Report = ignore,
+        wanted: np.ndarray | None = None,
+    ) -> Tensor:
+        """As `FastGenerator`. `wanted` is a boolean `tile_grid`; other tiles are left as they were."""
+        if wanted is None or image.shape != self.held_shape:
+            wanted = np.ones(tile_grid(image.shape[1], image.shape[0]), bool)
+            if self.maps and image.shape != self.held_shape:
+                self.maps.clear()
+        self.held_shape = None
+        layer_count = sum(isinstance(module, Layer) for module in self.generator.modules())
+        backend = TiledBackend(self.convolutions, mix, wanted, self.maps, report, layer_count)
+        keep = keep[None, None] if isinstance(keep, Tensor) else keep
+        with single_threaded_torch():
+            source = backend.source(image)
+            picture = self.generator.run(backend, source, keep, noise[None, None]).picture
+        if self.maps is None:
+            return picture
+        self.held_shape = image.shape
+        return picture.clone()
+
+
+class TiledBackend:
+    """One pass over the `wanted` tiles. It writes into `maps` where those are given."""
+
+    def __init__(
+        self,
+        convolutions: PackedConvolutions,
+        mix: Tensor,
+        wanted: np.ndarray,
+        maps: dict[nn.Module, Tensor] | None,
+        report: Report,
+        layer_count: int,
+    ) -> None:
+        self.convolutions = convolutions
+        self.dtype = convolutions.dtype
+        self.mix = mix[None]
+        self.tiles = np.ascontiguousarray(np.argwhere(wanted))
+        self.maps = maps
+        self.report = report
+        self.layer_count = layer_count
+        self.layers_done = 0
+
+    def source(self, image: Tensor) -> TiledMap:
+        """The picture's bytes as the encoder's first map."""
+        table = as_array(centred(torch.arange(256) / 255).to(self.dtype))
+        values = torch.from_numpy(cv2.LUT(image.numpy(), table)).view(self.dtype)
+        return TiledMap(values, TILE_SIDE)
 
     def layer(
         self,
         layer: Layer,
-        source: Stream,
+        source: TiledMap,
         *,
         noise: Noise | None = None,
-        skip: Skip[Stream] | None = None,
-        bypass: Stream | None = None,
-    ) -> Stream:
-        convolved = self._convolve(layer, source)
-        size = convolved.height, convolved.width
-        normalised = StreamedNorm(convolved, layer.norm.window)
-        scale, shift = (values.to(self.folded.dtype) for values in layer.norm.affine(self.mix))
-        bypassed = Reader(bypass) if bypass else None
-        if noise:
-            grain = noise.grain.flatten().to(self.folded.dtype)
-            canvas = self.plane(noise.canvas, *size)
-        if skip:
-            encoded, convolution = Reader(skip.source), self.folded.plain(skip.conv)
-            gate = self.plane(skip.gate, *size)
+        skip: Skip[TiledMap] | None = None,
+        bypass: TiledMap | None = None,
+    ) -> TiledMap:
+        result, nodes = self._convolve(layer, source)
+        features = as_array(result.values)
+        size = features.shape[:2]
+        scale, shift = layer.norm.affine(self.mix)
+        grain = noise.grain.view(1, -1) if noise else torch.zeros_like(scale)
+        affine = torch.cat([scale, shift, grain]).numpy()
+        canvas = _plane(noise.canvas if noise else None, size)
+        gate = _plane(skip.gate if skip else None, size)
+        bypassed = as_array(bypass.values) if bypass else features[:0]
+        skip_convolution = self.convolutions.plain(skip.conv, result.side) if skip else None
 
-        def make(start: int) -> Tensor:
-            strip = normalised(start)
-            stop = start + len(strip)
-            products = [(canvas[start:stop], grain)] if noise else []
-            if skip:
-                skipped = convolution(encoded.rows(start, stop)[None].permute(0, 3, 1, 2))
-                products.append((skipped, gate[start:stop]))
-            added = bypassed.rows(start, stop) if bypassed else None
-            return activate(strip, scale, shift, products, added, out=strip)
+        def finish(tiles: np.ndarray) -> None:
+            skipped = features[None][:0]
+            if skip and skip_convolution:
+                skipped = as_array(skip_convolution(_windows(skip.source, tiles, margin=0)))
+            numba_lfn.finish(
+                *(features, tiles, result.side, nodes, layer.norm.window // 2),
+                *(affine, canvas, skipped, gate, bypassed),
+            )
 
-        return Stream(*size, make)
+        parallel_for(finish, self._batches(result.side, layer.conv.out_channels))
+        self.layers_done += 1
+        self.report(self.layers_done / self.layer_count)
+        return result
 
-    def colours(self, conv: nn.Conv2d, source: Stream) -> Tensor:
-        shape = source.height, source.width, 3
-        painted = torch.empty(shape, dtype=torch.uint8, device=self.folded.device)
-        reader, rows = Reader(source), self._rows(source.width * conv.in_channels)
-        for start in range(0, source.height, rows):
-            stop = min(start + rows, source.height)
-            window = reader.padded(start, stop, conv.kernel_size[0] // 2)
-            painted[start:stop] = self.folded.colours(conv, window)
-        return painted
+    def colours(self, conv: nn.Conv2d, source: TiledMap) -> Tensor:
+        picture = self._held(conv, (*source.values.shape[:2], 3), torch.uint8)
+        margin = conv.kernel_size[0] // 2
+        convolution = self.convolutions.colours(conv, source.side + 2 * margin)
 
-    def _convolve(self, layer: Layer, source: Stream) -> Stream:
-        conv, reader = layer.conv, Reader(source)
-        up, down = (2, 1) if layer.upscale else (1, conv.stride[0])
-        height, width = source.height * up // down, source.width * up // down
-        rows = self._rows(max(width * conv.out_channels, source.width * conv.in_channels * down))
-        convolution = self.folded.layer(layer, height * width)
-        self.values_to_make += height * width * conv.out_channels
+        def paint(tiles: np.ndarray) -> None:
+            logits = convolution(_windows(source, tiles, margin)).float()
+            levels = logits.sigmoid_().mul_(255).round_().to(torch.uint8)
+            numba_lfn.scatter_colours(levels.numpy(), tiles, picture.numpy())
 
-        def make(start: int) -> Tensor:
-            first, last = (row * down // up for row in (start, min(start + rows, height)))
-            strip = convolution(reader.padded(first, last, 1, reflect=not layer.upscale))
-            self.values_made += strip.numel()
-            self.report(self.values_made / self.values_to_make)
-            return strip
+        parallel_for(paint, self._batches(source.side, conv.in_channels))
+        return picture
 
-        return Stream(height, width, make)
+    def _convolve(self, layer: Layer, source: TiledMap) -> tuple[TiledMap, np.ndarray]:
+        """The convolution's map, and LFN's statistics at its nodes."""
+        up, down = (2, 1) if layer.upscale else (1, layer.conv.stride[0])
+        height, width = (length * up // down for length in source.values.shape[:2])
+        side = source.side * up // down
+        channels = layer.conv.out_channels
+        groups = group_count(channels)
+        step = layer.norm.window // 2
+        block = min(side, step)
+        features = self._held(layer, (height, width, channels), self.dtype)
+        sums_shape = -(-height // block), -(-width // block), groups, 2
+        sums = self._held(layer.norm, sums_shape, torch.float32).numpy()
+        convolution = self.convolutions.layer(layer, source.side + 2)
+        values = as_array(features)
 
-    def _rows(self, values_in_row: int) -> int:
-        """Rows in a strip: a multiple of 8, so that strides and blocks divide it."""
-        values = CPU_STRIP if self.folded.device.type == "cpu" else GPU_STRIP
-        return max(values // values_in_row // 8, 1) * 8
+        def convolve(tiles: np.ndarray) -> None:
+            batch = convolution(_windows(source, tiles, margin=1, reflect=not layer.upscale))
+            numba_lfn.scatter_and_sum(as_array(batch), tiles, block, values, sums)
+
+        parallel_for(convolve, self._batches(side, channels))
+        nodes = np.empty((-(-height // step) + 1, -(-width // step) + 1, groups, 2), np.float32)
+        numba_lfn.node_statistics(sums, block, step, (height, width, channels), nodes)
+        return TiledMap(features, side), nodes
+
+    def _held(self, owner: nn.Module, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        """What `owner` wrote for the last picture if maps are kept, and else new memory."""
+        if self.maps is None:
+            return simd.empty(shape, dtype)
+        if owner not in self.maps:
+            self.maps[owner] = simd.empty(shape, dtype)
+        return self.maps[owner]
+
+    def _batches(self, side: int, channels: int) -> list[np.ndarray]:
+        """The tiles in batches of nearly equal size.
+
+        They do not depend on the number of cores, and so neither does the painting.
+        """
+        tile_bytes = side * side * channels * self.dtype.itemsize
+        size = min(max(BATCH_BYTES // tile_bytes, 1), MAX_BATCH)
+        return list(_split(self.tiles, -(-len(self.tiles) // size)))
+
+
+def _split(tiles: np.ndarray, parts: int) -> Iterator[np.ndarray]:
+    bounds = [len(tiles) * part // max(parts, 1) for part in range(parts + 1)]
+    return (tiles[start:stop] for start, stop in pairwise(bounds))
+
+
+def _windows(source: TiledMap, tiles: np.ndarray, margin: int, reflect: bool = True) -> Tensor:
+    span = source.side + 2 * margin
+    windows = source.values.new_empty(len(tiles), span, span, source.values.shape[2])
+    numba_lfn.gather(as_array(source.values), tiles, margin, reflect, as_array(windows))
+    return windows
+
+
+def _plane(canvas: Tensor | None, size: tuple[int, ...]) -> np.ndarray:
+    """A gate or a noise canvas as (height, width) float32. One that is absent is empty."""
+    if canvas is None:
+        return np.empty((0, 0), np.float32)
+    return canvas[0, 0].float().expand(size).contiguous().numpy()

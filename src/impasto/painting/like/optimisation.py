@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -20,6 +21,7 @@ from impasto.painting.like.losses import STYLE_LAYERS
 from impasto.painting.like.objective import Objective, grams_of
 from impasto.painting.like.paintings import Painting
 from impasto.painting.options import PaintOptions
+from impasto.painting.warping import warp
 from impasto.progress import Report, ignore
 
 COARSEST = 128
@@ -45,6 +47,12 @@ class Optimisation:
     def canvas(self, size: Size) -> Size:
         """A number for the brush scales the paintings instead, so only auto shrinks the canvas."""
         return scaled(size, self.style_scale / self.options.brush_for(size))
+
+    def require_keep(self) -> None:
+        """Optimisation can always weigh the content by a map."""
+
+    def for_frames(self, canvas: Size) -> "OptimisedFrames":
+        return OptimisedFrames(self)
 
     def __call__(self, rgb: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes. A `keep` map may have any size."""
@@ -132,6 +140,30 @@ class Optimisation:
             spread, mean = torch.std_mean(colours, (2, 3), keepdim=True)
             result += weight * (standard * spread + mean)
         return result.clamp(0, 1)
+
+
+class OptimisedFrames:
+    """Starts each frame from the last painting, moved along the flow, and so needs fewer steps."""
+
+    def __init__(self, method: Optimisation) -> None:
+        self.method = method
+        self.last: Tensor | None = None
+
+    def advance(self, flow: np.ndarray | None) -> None:
+        if flow is None or self.last is None:
+            self.last = None
+            return
+        self.last = to_bytes(warp(self.last.float(), flow))
+
+    def __call__(
+        self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report
+    ) -> Tensor:
+        """The style is a property of the whole picture, so all tiles are painted."""
+        if self.last is None:
+            self.last = self.method(canvas, keep, report)
+        else:
+            self.last = self.method.refine(self.last, canvas, keep, report)
+        return self.last
 
 
 def _side(size: Size) -> float:

@@ -1,6 +1,5 @@
 """Painting a whole clip: decoding, flow, painting and encoding, all at once."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -14,17 +13,17 @@ import torch
 from torch import Tensor
 
 from impasto.errors import naming
-from impasto.media.tensors import to_tensor
+from impasto.media.tensors import start_download, to_tensor
 from impasto.media.video.clip import Clip, Frame
 from impasto.media.video.colour import PlanarCodec
 from impasto.networks.devices import exclusive
-from impasto.overlap import ahead, behind, mapped
-from impasto.painting.video.motion import Motion, glimpse, motion_between
+from impasto.overlap import in_background, prefetch, thread_map
+from impasto.painting.video.motion import Motion, MotionTracker
 from impasto.progress import Report
+from impasto.threads import helper_threads
 
-DEPTH = 3
+QUEUE_DEPTH = 3
 """Frames that wait between two stages."""
-Glimpsed = tuple[Frame, np.ndarray | None, np.ndarray | None]
 
 
 class FrameMaker(Protocol):
@@ -54,23 +53,28 @@ def paint_clip(
     device = painter.device
     codec = PlanarCodec(clip.colour, device) if clip.planar else None
     progress = ClipProgress(report, clip.seconds)
+
+    def deliver(item: tuple[Frame, Callable[[], np.ndarray]]) -> None:
+        frame, download = item
+        show(replace(frame, pixels=download()))
+
     with ExitStack() as stages:
-        glimpsed = _glimpsed(clip, painter.needs_motion, source)
-        moving: Iterator[tuple[Frame, Motion | None]] = map(_with_motion, glimpsed)
+        searches = _motion_searches(clip, painter.needs_motion, source)
+        moving: Iterator[tuple[Frame, Motion | None]] = map(_search, searches)
+        hand_over: Callable[[tuple[Frame, Callable[[], np.ndarray]]], None] = deliver
         if not clip.live:
-            threads = min(max((os.cpu_count() or 1) // 2, 1), 8)
-            decoded = stages.enter_context(closing(ahead(glimpsed, DEPTH)))
-            moving = stages.enter_context(closing(mapped(_with_motion, decoded, threads)))
-            show = stages.enter_context(behind(show, DEPTH))
+            decoded = stages.enter_context(closing(prefetch(searches, QUEUE_DEPTH)))
+            threads = helper_threads(device)
+            moving = stages.enter_context(closing(thread_map(_search, decoded, threads)))
+            hand_over = stages.enter_context(in_background(deliver, QUEUE_DEPTH))
         for frame, motion in moving:
             with naming(source), exclusive(device):
                 pixels = to_tensor(frame.pixels, device)
                 rgb = codec.to_rgb(pixels) if codec else pixels
-                pixels = painter(
-                    rgb, motion, float(frame.time), frame.mask, partial(progress.within, frame)
-                )
-                pixels = (codec.to_planes(pixels) if codec else pixels).cpu()
-            show(replace(frame, pixels=pixels.numpy()))
+                within = partial(progress.within, frame)
+                painted = painter(rgb, motion, float(frame.time), frame.mask, within)
+                download = start_download(codec.to_planes(painted) if codec else painted)
+            hand_over((frame, download))
             progress.finished(frame)
 
 
@@ -99,15 +103,16 @@ class ClipProgress:
         self.within(frame, 1)
 
 
-def _glimpsed(clip: Clip, steady: bool, source: Path | str) -> Iterator[Glimpsed]:
-    now = None
+def _motion_searches(
+    clip: Clip, needs_motion: bool, source: Path | str
+) -> Iterator[tuple[Frame, Callable[[], Motion | None] | None]]:
+    """Each frame, with the search for its motion still to be run."""
+    tracker = MotionTracker()
     with naming(source):
         for frame in clip.frames:
-            # The first rows of I420 are its luma.
-            before, now = now, glimpse(frame.pixels[: clip.size[1]]) if steady else None
-            yield frame, before, now
+            yield frame, tracker.deferred(frame.pixels) if needs_motion else None
 
 
-def _with_motion(item: Glimpsed) -> tuple[Frame, Motion | None]:
-    frame, before, now = item
-    return frame, None if now is None else motion_between(before, now)
+def _search(item: tuple[Frame, Callable[[], Motion | None] | None]) -> tuple[Frame, Motion | None]:
+    frame, search = item
+    return frame, search() if search else None

@@ -20,10 +20,10 @@ from impasto.media.video.timing import with_matte
 from impasto.painting.pipeline import Pipeline
 from impasto.painting.video.clips import FrameMaker, paint_clip
 from impasto.painting.video.frames import FramePainter
-from impasto.painting.video.steady import FADE
+from impasto.painting.video.steady import KEY_INTERVAL
 from impasto.progress import Report
 
-RUN_UP = 2 * FADE
+RUN_UP = 2 * KEY_INTERVAL
 """Steadying remembers this many frames, so a sequence that carries on paints them again unseen."""
 
 
@@ -101,8 +101,8 @@ def record_sequence(
     maker: FrameMaker, clip: Clip, writer: SequenceWriter, report: Report, source: Path
 ) -> None:
     """Make an image sequence, or the rest of one."""
-    # It begins where a fade does, so that the strokes change as they would have.
-    skipped = max(writer.done - RUN_UP, 0) // FADE * FADE
+    # It begins at a key frame, so that the strokes change as they would have.
+    skipped = max(writer.done - RUN_UP, 0) // KEY_INTERVAL * KEY_INTERVAL
     clip.frames = islice(clip.frames, skipped, None)
     clip.sounds = []
     unseen = iter(range(writer.done - skipped))

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from impasto.masks.faces import FEATURES
 from impasto.media.images import as_given, read_picture
 from impasto.media.picture import ImageSource
-from impasto.media.tensors import extent, resample, to_bytes, to_tensor
+from impasto.media.sizes import Size
+from impasto.media.tensors import extent, resample, to_tensor
 from impasto.media.video.clip import SEQUENCE_RATE
 from impasto.networks.devices import exclusive
-from impasto.painting.finish import composite, finish, to_be_painted
-from impasto.painting.like.optimisation import Optimisation
+from impasto.painting.method import FrameMethod
 from impasto.painting.pipeline import Pipeline
 from impasto.painting.regions import Regions
-from impasto.painting.video.motion import Motion, Tracker
-from impasto.painting.video.steady import Coats, carry, in_pixels
+from impasto.painting.scene import Scene
+from impasto.painting.video.motion import Motion, MotionTracker
+from impasto.painting.video.steady import TemporalBlender
 from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
 from impasto.progress import Report, ignore
 
@@ -29,17 +31,17 @@ class FramePainter:
     """Give it each frame of one video, with its motion from the one before."""
 
     def __init__(self, pipeline: Pipeline, mask: np.ndarray | None) -> None:
-        self.method = pipeline.method
-        self.protection = pipeline.protection
+        self.pipeline = pipeline
         self.options = pipeline.options
         self.device = pipeline.device
         self.needs_motion = self.options.steady
         self.mask = mask
-        self.size = (0, 0)
-        self.coats: Coats | None = None
-        self.last: Tensor | None = None
-        self.subject = TrackedMap(self.protection.found, SUBJECT_INTERVAL)
-        self.faces = TrackedMap(self.protection.faces, FACE_INTERVAL)
+        self.size: Size | None = None
+        """Of the last frame, if that was painted."""
+        self.method: FrameMethod | None = None
+        self.blender: TemporalBlender | None = None
+        self.subject = TrackedMap(pipeline.protection.found, SUBJECT_INTERVAL)
+        self.faces = TrackedMap(pipeline.protection.faces, FACE_INTERVAL)
 
     def __call__(
         self,
@@ -49,38 +51,53 @@ class FramePainter:
         mask: np.ndarray | None,
         report: Report = ignore,
     ) -> Tensor:
-        """Bytes on the device. With no `motion` the frame starts afresh. `mask` is its own."""
+        """Paint (height, width, 3) bytes on the device, at this `second` of the result.
+
+        With no `motion` the frame starts afresh. `mask` is the frame's own, if it has one.
+        """
         strength = self.options.strength_at(second)
         if not strength:
-            self.size = (0, 0)
+            self.size = None
             return rgb
-        flow = trust = None
-        if motion is not None and extent(rgb) == self.size:
-            flow, trust = (to_tensor(part, rgb.device) for part in (motion.flow, motion.trust))
-        self.size = extent(rgb)
-        canvas = resample(rgb, self.method.canvas(self.size))
-        drawn = self.protection.drawn(rgb, self.mask if mask is None else mask)
+        canvas_size = self.pipeline.method.canvas(extent(rgb))
+        if self.method is None or extent(rgb) != self.size:
+            self.size = extent(rgb)
+            self.method = self.pipeline.method.for_frames(canvas_size)
+            self.blender = None
+            motion = None
+        flow = None if motion is None else motion.flow
+        self.method.advance(flow)
+        canvas = resample(rgb, canvas_size)
+        drawn = self.pipeline.protection.drawn(rgb, self.mask if mask is None else mask)
         regions = Regions(self.subject(rgb, flow), drawn, self.faces(canvas, flow))
-        canvas = to_be_painted(canvas, regions, self.options)
-        keep = regions.keep(self.options, strength)
+        scene = Scene(rgb, canvas, regions, self.options, strength)
+        return scene.composite(self._steadied(scene, self.method, motion, report))
 
-        if isinstance(self.method, Optimisation) and flow is not None and self.last is not None:
-            start = carry(self.last.float(), in_pixels(flow, extent(canvas)))
-            self.last = self.method.refine(to_bytes(start), canvas, keep, report)
-        else:
-            self.last = self.method(canvas, keep, report)
-        painting = finish(rgb, canvas, self.last, regions, self.options, strength)
-        if flow is None or trust is None or self.coats is None:
-            self.coats = Coats(painting) if self.options.steady else None
-        else:
-            painting = self.coats(painting, flow, trust)
-        return composite(rgb, painting, regions, self.options, strength)
+    def _steadied(
+        self, scene: Scene, method: FrameMethod, motion: Motion | None, report: Report
+    ) -> Tensor:
+        def paint(tiles: np.ndarray | None) -> Tensor:
+            return scene.painting(lambda canvas, keep: method(canvas, keep, tiles, report), tiles)
+
+        if self.blender and motion:
+            faces = scene.regions.faces
+            features = None if faces is None else faces[..., FEATURES].contiguous().cpu().numpy()
+            return self.blender(motion, paint, features)
+        painting = paint(None)
+        if self.blender:
+            self.blender.restart(painting)
+        elif self.options.steady:
+            self.blender = TemporalBlender(painting, extent(scene.canvas))
+        return painting
 
 
 def paint_stream(
     pipeline: Pipeline, frames: Iterable[ImageSource], mask: np.ndarray | None
 ) -> Iterator[Any]:
-    options, painter, tracker = pipeline.options, FramePainter(pipeline, mask), Tracker()
+    """Give each frame back painted, in its own type, before taking the next."""
+    options = pipeline.options
+    painter = FramePainter(pipeline, mask)
+    tracker = MotionTracker()
     for index, frame in enumerate(frames):
         picture = read_picture(frame).fitted(options.frame_side)
         motion = tracker(picture.rgb) if options.steady else None

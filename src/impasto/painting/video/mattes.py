@@ -17,7 +17,7 @@ from impasto.media.tensors import to_bytes
 from impasto.media.video.clip import Excerpt
 from impasto.media.video.sequence_writer import SequenceWriter
 from impasto.media.video.sources import open_clip
-from impasto.painting.matting import whole_matte
+from impasto.painting.matting import Matte
 from impasto.painting.protection import subject_in
 from impasto.painting.regions import Regions
 from impasto.painting.video.files import record, record_sequence, stamp_of
@@ -46,8 +46,8 @@ class MatteMaker:
         mask: np.ndarray | None,
         report: Report,
     ) -> Tensor:
-        flow = None if motion is None else torch.as_tensor(motion.flow, device=rgb.device)
-        matte = whole_matte(rgb, Regions(self.subject(rgb, flow)))
+        flow = None if motion is None else motion.flow
+        matte = Matte(rgb, Regions(self.subject(rgb, flow))).whole(rgb)
         return torch.stack([to_bytes(matte * 255)] * 3, 2)
 
 

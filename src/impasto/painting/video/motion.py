@@ -1,72 +1,124 @@
-"""How one frame became the next, and where that account can be believed."""
+"""Optical flow from one frame to the next, where it can be trusted, and cuts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from impasto.media.picture import size_of
 from impasto.media.sizes import fit
 from impasto.opencv import cv2
+from impasto.painting.warping import warp_array
 
 FLOW_SIDE = 480
-"""Flow is found at this longer side, whatever the frames' own."""
-SURE, UNSURE = 4.0, 14.0
-"""Grey levels of mismatch, after following the flow, at which trust starts to fall and is gone."""
+"""Flow is found on thumbnails with this longer side. Lengths below are in their pixels."""
+MIN_FLOW_SIDE = 64
+"""DIS needs room for its patches."""
+
+MATCHED, MISMATCHED = 4.0, 14.0
+"""Levels of difference, after following the flow, that are only noise and that are new content."""
+MISMATCH_SIGMA = 1.5
+"""Differences are blurred by this, so that an edge which is slightly off does not count."""
+CUT_MATCH = 0.45
+"""If less than this share of a frame matches the last, it belongs to another shot."""
+MAX_STRAIN = 1.25
+"""Flow that stretches the picture by this factor in a frame smears the paint beyond use."""
+STRAIN_WINDOW = 9
+
 CHANCE_SHARE, SURE_SHARE = 0.2, 0.32
 """The share of a change that flow explains of mere grain, and the share that proves motion."""
-STILL = 0.25
-"""Grey levels of change that say nothing, as compression alone makes them."""
-GRAIN_SIGMA, EVIDENCE_WINDOW = 1.2, 49
-TORN = 1.0
-"""Flow that stretches the picture by about this factor would smear the paint."""
-CUT = 0.45
-"""With less trust than this, on average, the frame belongs to another shot."""
+COMPRESSION_NOISE = 0.25
+"""Levels of change that say nothing, as compression alone makes them."""
+GRAIN_SIGMA = 1.2
+"""A blur that weakens grain more than sampling between pixels does."""
+EVIDENCE_WINDOW = 49
+"""Wide enough for chance matches of grain to average out."""
 
 
 @dataclass(frozen=True)
 class Motion:
+    """How one frame became the next. All arrays have the thumbnails' height and width."""
+
+    before: np.ndarray
+    """The earlier frame's thumbnail, as RGB bytes."""
+    now: np.ndarray
+    """This frame's."""
     flow: np.ndarray
-    """(height, width, 2), small: where each point was, less where it is, in shares of the frame."""
+    """(height, width, 2): where each point was, less where it is, in shares of the frame."""
     trust: np.ndarray
-    """(height, width) in 0..1. It is 0 where something new has come into view."""
+    """(height, width) in 0..1. It is 0 where the flow tears the picture or comes from outside."""
 
 
-def glimpse(pixels: np.ndarray) -> np.ndarray:
-    """RGB or grey bytes as the small grey picture that flow is found on."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-    width, height = fit(size_of(grey), min(FLOW_SIDE, max(grey.shape)))
-    # DIS needs room for its patches.
-    return cv2.resize(grey, (max(width, 64), max(height, 64)), interpolation=cv2.INTER_AREA)
+class MotionTracker:
+    """Finds each frame's motion from the one before."""
+
+    def __init__(self) -> None:
+        self.last: np.ndarray | None = None
+
+    def __call__(self, pixels: np.ndarray) -> Motion | None:
+        """The motion of RGB or I420 bytes. None at the first frame and at a cut."""
+        return self.deferred(pixels)()
+
+    def deferred(self, pixels: np.ndarray) -> Callable[[], Motion | None]:
+        """Take the next frame now, and leave the search to a function that any thread may call."""
+        before = self.last
+        self.last = thumbnail(pixels)
+        return partial(motion_between, before, self.last)
 
 
-def follow(pixels: np.ndarray, flow: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
-    """Move `pixels` along a flow of their own size, which is in pixels."""
-    mode = method | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(pixels, flow, None, mode, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-
-
-def within_frame(flow: np.ndarray) -> np.ndarray:
-    """Whether each pixel's origin was in the picture."""
-    height, width = flow.shape[:2]
-    x, y = flow[..., 0] + np.arange(width), flow[..., 1] + np.arange(height)[:, None]
-    return (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+def thumbnail(pixels: np.ndarray) -> np.ndarray:
+    """RGB or I420 bytes as the small RGB picture that flow is found on."""
+    # Thumbnails are only compared with each other, so the exact colour matrix does not matter.
+    rgb = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_YUV2RGB_I420)
+    size = size_of(rgb)
+    width, height = (max(side, MIN_FLOW_SIDE) for side in fit(size, min(FLOW_SIDE, max(size))))
+    # OpenCV halves far more quickly than it shrinks by other factors.
+    while rgb.shape[1] >= 2 * width and rgb.shape[0] >= 2 * height:
+        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def motion_between(before: np.ndarray | None, now: np.ndarray) -> Motion | None:
-    """From two glimpses. None at the first frame and at a cut."""
+    """From two thumbnails. None if there is no earlier one, and at a cut."""
     if before is None or before.shape != now.shape:
         return None
+    old, new = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (before, now))
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow = finder.calc(now, before, None)  # type: ignore[call-overload]
-    old, new = before.astype(np.float32), now.astype(np.float32)
-    flow *= _evidence_of_motion(old, new, flow)[..., None]
-    mismatch = cv2.GaussianBlur(cv2.absdiff(follow(old, flow), new), (0, 0), 1.5)
-    trust = np.clip((UNSURE - mismatch) / (UNSURE - SURE), 0, 1) * within_frame(flow)
-    if trust.mean() < CUT:
+    flow = finder.calc(new, old, None)  # type: ignore[call-overload]
+    old, new = old.astype(np.float32), new.astype(np.float32)
+    evidence = _evidence_of_motion(old, new, flow)
+    flow = cv2.multiply(flow, cv2.merge([evidence, evidence]))
+
+    inside = within_frame(flow)
+    matched = 1 - mismatch(cv2.absdiff(warp_array(old, flow), new))
+    if (matched * inside).mean() < CUT_MATCH:
         return None
-    strain = sum(np.abs(cv2.Sobel(flow, -1, *axis, scale=1 / 8)) for axis in ((1, 0), (0, 1)))
-    trust *= np.clip(1.25 - cv2.blur(np.sum(strain, 2), (9, 9)) / TORN, 0, 1)
-    return Motion(flow / np.array(size_of(now), np.float32), trust)
+    trust = np.clip(MAX_STRAIN - _strain(flow), 0, 1) * inside
+    width, height = size_of(now)
+    return Motion(before, now, cv2.multiply(flow, (1 / width, 1 / height)), trust)  # type: ignore[call-overload]
+
+
+def mismatch(difference: np.ndarray) -> np.ndarray:
+    """From absolute differences in levels to 0 where two thumbnails match, and 1 where not."""
+    blurred = cv2.GaussianBlur(difference, (0, 0), MISMATCH_SIGMA)
+    return np.clip((blurred - MATCHED) / (MISMATCHED - MATCHED), 0, 1)
+
+
+def within_frame(flow: np.ndarray) -> np.ndarray:
+    """Whether each pixel's origin was in the picture, for a flow in pixels."""
+    height, width = flow.shape[:2]
+    x = flow[..., 0] + np.arange(width, dtype=np.float32)
+    y = flow[..., 1] + np.arange(height, dtype=np.float32)[:, None]
+    return (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+
+
+def _strain(flow: np.ndarray) -> np.ndarray:
+    """The sum of the flow's four absolute derivatives, averaged over a small window."""
+    along_x = np.abs(cv2.Sobel(flow, -1, 1, 0, scale=1 / 8))
+    along_y = np.abs(cv2.Sobel(flow, -1, 0, 1, scale=1 / 8))
+    both = along_x + along_y
+    return cv2.blur(both[..., 0] + both[..., 1], (STRAIN_WINDOW, STRAIN_WINDOW))
 
 
 def _evidence_of_motion(old: np.ndarray, new: np.ndarray, flow: np.ndarray) -> np.ndarray:
@@ -74,21 +126,13 @@ def _evidence_of_motion(old: np.ndarray, new: np.ndarray, flow: np.ndarray) -> n
 
     Sampling between pixels smooths grain away, which would pass for a gain, so both are smoothed.
     """
-    old, new = (cv2.GaussianBlur(frame, (0, 0), GRAIN_SIGMA) for frame in (old, new))
-    moved, still = (
-        cv2.blur(cv2.absdiff(frame, new), (EVIDENCE_WINDOW, EVIDENCE_WINDOW))
-        for frame in (follow(old, flow, cv2.INTER_CUBIC), old)
-    )
-    explained = (still - moved) / (still + STILL)
+    old = cv2.GaussianBlur(old, (0, 0), GRAIN_SIGMA)
+    new = cv2.GaussianBlur(new, (0, 0), GRAIN_SIGMA)
+    window = EVIDENCE_WINDOW, EVIDENCE_WINDOW
+    error_if_moved = cv2.blur(cv2.absdiff(warp_array(old, flow, cv2.INTER_CUBIC), new), window)
+    error_if_still = cv2.blur(cv2.absdiff(old, new), window)
+    explained = (error_if_still - error_if_moved) / (error_if_still + COMPRESSION_NOISE)
     return np.clip((explained - CHANCE_SHARE) / (SURE_SHARE - CHANCE_SHARE), 0, 1)
 
 
-class Tracker:
-    """Gives each frame's motion from the one before."""
-
-    def __init__(self) -> None:
-        self.last: np.ndarray | None = None
-
-    def __call__(self, pixels: np.ndarray) -> Motion | None:
-        before, self.last = self.last, glimpse(pixels)
-        return motion_between(before, self.last)
+follow = warp_array

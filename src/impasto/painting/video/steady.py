@@ -1,88 +1,88 @@
 """Carrying paint from frame to frame, so that strokes stay on the things that they paint.
 
 A running average of unrelated strokes turns to mush, or with sharpening to a pattern of its own.
-So only two whole paintings are carried, and the picture fades from the older to the newer.
+So only the paintings of two key frames are carried, and the picture fades from the older to the
+newer. In between, only the tiles where carried paint no longer fits are painted.
 """
 
+from collections.abc import Callable
+
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import extent, luma, resample, to_bytes
+from impasto.media.sizes import Size
+from impasto.media.tensors import extent, to_tensor
+from impasto.networks.fast.graphs import CudaGraph
 from impasto.opencv import cv2
-from impasto.painting.video.motion import follow
+from impasto.painting.video import layers, numba_layers
+from impasto.painting.video.motion import Motion
+from impasto.painting.video.repaint import RepaintPlanner
 
-FADE = 9
-"""Frames in which one coat gives way to the next."""
-PATCH = 24
-"""Pixels over which tone and sharpness are compared with the fresh painting's."""
-MOST_SHARPENING = 2.0
+KEY_INTERVAL = 9
+"""Frames from one key frame to the next. Carried for much longer, strokes stretch out of shape."""
+
+Paint = Callable[[np.ndarray | None], Tensor]
+"""Gives the frame's own painting. With a boolean `tile_grid`, only those tiles need be right."""
+Step = Callable[..., tuple[Tensor, Tensor]]
 
 
-class Coats:
-    """The paint on a shot, which begins with the painting of its first frame."""
+class TemporalBlender:
+    """The paint on one video. Pictures are (height, width, 3) bytes on a device."""
 
-    def __init__(self, fresh: Tensor) -> None:
-        self.older = self.newer = fresh.float()
+    def __init__(self, first: Tensor, canvas: Size) -> None:
+        """`first` is the painting of the first frame, and `canvas` the size that it was made at."""
+        self.canvas = canvas
+        self.graph: Step | None = None
+        self.restart(first)
+
+    def restart(self, first: Tensor) -> None:
+        """Begin another shot of the same size."""
+        self.fresh = first
+        """The last painting, which stands in where a frame needs none."""
+        self.layers: Tensor | None = None
+        self.planner: RepaintPlanner | None = None
         self.age = 0
 
-    def __call__(self, fresh: Tensor, flow: Tensor, trust: Tensor) -> Tensor:
-        """The next frame's bytes, from its own painting and its `Motion`."""
-        size, target = extent(fresh), fresh.float()
-        flow, repaint = in_pixels(flow, size), resample(1 - trust, size)[..., None]
-
-        def moved(coat: Tensor) -> Tensor:
-            return carry(coat, flow).lerp_(target, repaint).clamp_(0, 255)
-
-        if self.age % FADE:
-            self.older, self.newer = moved(self.older), moved(self.newer)
-        else:
-            self.older, self.newer = moved(self.newer), target
-        share = (self.age % FADE + 1) / FADE
+    def __call__(self, motion: Motion, paint: Paint, features: np.ndarray | None) -> Tensor:
+        """The shot's next frame. `features` is a map in 0..1 of eyes and mouths, of any size."""
+        if self.planner is None or self.layers is None:
+            self.planner = RepaintPlanner(motion.before, self.canvas)
+            self.layers = _layers_of(self.fresh)
         self.age += 1
-        return _restored(self.older.lerp(self.newer, share), target)
+        is_key = self.age % KEY_INTERVAL == 0
+        share = (self.age % KEY_INTERVAL + 1) / KEY_INTERVAL
+        plan = self.planner(motion, share, is_key, features)
+        if is_key or plan.tiles.any():
+            self.fresh = paint(None if is_key else plan.tiles)
+
+        fields = cv2.multiply(plan.flow_and_cover, (*extent(self.fresh), 1, 0))  # type: ignore[call-overload]
+        maps = fields, plan.tone, np.array(share, np.float32), np.array(is_key, np.float32)
+        arguments = [self.layers, self.fresh, *(to_tensor(m, self.fresh.device) for m in maps)]
+        self.layers, frame = self._step(arguments)
+        return frame
+
+    def _step(self, arguments: list[Tensor]) -> tuple[Tensor, Tensor]:
+        if not self.fresh.is_cuda:
+            return _advance(*arguments)
+        self.graph = self.graph or CudaGraph(_advance, arguments)
+        moved, frame = self.graph(*arguments)
+        return moved, frame.clone()
 
 
-def in_pixels(flow: Tensor, size: tuple[int, int]) -> Tensor:
-    """A `Motion.flow` for pictures of `size`."""
-    return resample(flow * flow.new_tensor(size), size)
+def _advance(
+    held: Tensor, fresh: Tensor, fields: Tensor, tone: Tensor, share: Tensor, is_key: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The next layers, and the frame that they show."""
+    backend = numba_layers if held.is_cpu else layers
+    moved, blend = backend.carry(held, fresh, fields, share, is_key)
+    return moved, backend.restore(blend, tone)
 
 
-def carry(pixels: Tensor, flow: Tensor) -> Tensor:
-    """Move floats of (height, width, channels) along a flow of their size, in pixels."""
-    if not pixels.is_cpu:
-        return sampled(pixels, flow)
-    # On a CPU OpenCV's sampler is several times as fast as torch's.
-    return torch.from_numpy(follow(pixels.numpy(), flow.numpy(), cv2.INTER_CUBIC))
-
-
-def sampled(pixels: Tensor, flow: Tensor) -> Tensor:
-    """`follow` in torch, for any device."""
-    across, down = (torch.arange(side, device=flow.device) for side in extent(pixels))
-    places = torch.stack(torch.meshgrid(across, down, indexing="xy"), 2) + flow + 0.5
-    grid = places * (2 / flow.new_tensor(extent(pixels))) - 1
-    moved = F.grid_sample(pixels.permute(2, 0, 1)[None], grid[None], "bicubic", "border", False)
-    return moved[0].permute(1, 2, 0).contiguous()
-
-
-def _restored(blend: Tensor, fresh: Tensor) -> Tensor:
-    """Carried paint is late in tone and soft from resampling. Give it `fresh`'s of both."""
-    size = extent(fresh)
-    fine = _fine(blend)
-    had, wanted = (_patches(detail.abs()) + 0.2 for detail in (fine, _fine(fresh)))
-    fine *= resample((1.3 * (wanted / had - 1)).clamp_(-0.3, MOST_SHARPENING), size)
-    blend += resample(_patches(fresh) - _patches(blend), size)
-    return to_bytes(blend.add_(fine))
-
-
-def _patches(pixels: Tensor) -> Tensor:
-    means = F.avg_pool2d(pixels[None].permute(0, 3, 1, 2), PATCH, ceil_mode=True)
-    return F.avg_pool2d(means, 3, 1, 1, count_include_pad=False)[0].permute(1, 2, 0)
-
-
-def _fine(pixels: Tensor) -> Tensor:
-    """Luminance less the mean of its four neighbours, (height, width, 1)."""
-    grey = luma(pixels)
-    edged = F.pad(grey[None], (1, 1, 1, 1), "replicate")[0]
-    around = (edged[:-2, 1:-1] + edged[2:, 1:-1]).add_(edged[1:-1, :-2]).add_(edged[1:-1, 2:])
-    return grey.sub_(around, alpha=0.25)[..., None]
+def _layers_of(painting: Tensor) -> Tensor:
+    """Layers that both hold `painting`: it covers empty ones wholly."""
+    backend = numba_layers if painting.is_cpu else layers
+    empty = painting.new_zeros(*painting.shape[:2], 8)
+    covering = torch.tensor([[[0.0, 0.0, 1.0, 0.0]]], device=painting.device)
+    zero = covering.new_zeros(())
+    return backend.carry(empty, painting, covering, zero, zero)[0]

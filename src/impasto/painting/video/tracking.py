@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.media.tensors import extent
-from impasto.painting.video.steady import carry, in_pixels
+from impasto.painting.warping import warp
 
 SUBJECT_INTERVAL = 12
 """Frames from one search for the subject to the next."""
@@ -26,7 +26,7 @@ class TrackedMap:
         self.in_use: Tensor | None = None
         self.found: Tensor | None = None
 
-    def __call__(self, rgb: Tensor, flow: Tensor | None) -> Tensor | None:
+    def __call__(self, rgb: Tensor, flow: np.ndarray | None) -> Tensor | None:
         """The map for this frame. `flow` is its `Motion.flow`, or None if it starts afresh."""
         if flow is None:
             self.age = 0
@@ -45,8 +45,5 @@ class TrackedMap:
         return self.in_use
 
 
-def _carried(values: Tensor | None, flow: Tensor) -> Tensor | None:
-    if values is None:
-        return None
-    moved = carry(torch.atleast_3d(values), in_pixels(flow, extent(values)))
-    return moved.view(values.shape).clamp_(0, 1)
+def _carried(values: Tensor | None, flow: np.ndarray) -> Tensor | None:
+    return None if values is None else warp(values, flow).clamp_(0, 1)

@@ -1,0 +1,112 @@
+"""A generator's convolutions for batches of small tiles on a CPU, with weights packed only once."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from impasto.networks.fast import numba_winograd
+from impasto.networks.fast.folding import fold_block, fold_upscale
+from impasto.networks.fast.numba_lfn import LANES
+from impasto.networks.fast.winograd import fold_winograd
+from impasto.networks.layers import Layer
+
+MIN_WINOGRAD_CHANNELS = 64
+"""In narrower layers the transforms take longer than the products that they save."""
+TYPICAL_BATCH = 16
+"""oneDNN chooses a layout of weights for a shape. It hardly depends on the batch."""
+
+Convolution = Callable[[Tensor], Tensor]
+"""From windows with their margin to tiles. Both are (count, side, side, channels)."""
+
+
+class PackedConvolutions:
+    """Each convolution in its cheapest form, made when it is first asked for.
+
+    `side` is always that of the windows which the convolution will be given.
+    """
+
+    def __init__(self, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        self._made: dict[nn.Conv2d, Convolution] = {}
+
+    def layer(self, layer: Layer, side: int) -> Convolution:
+        """For a margin of one: the repeated edge if the layer upscales, and else the mirror's."""
+        conv = layer.conv
+        if layer.upscale:
+            return self._once(conv, lambda: self._upscaling(conv))
+        is_wide = min(conv.in_channels, conv.out_channels) >= MIN_WINOGRAD_CHANNELS
+        if self.dtype == torch.float32 and is_wide and conv.stride == (1, 1):
+            return self._once(conv, lambda: self._winograd(conv))
+        return self.plain(conv, side)
+
+    def plain(self, conv: nn.Conv2d, side: int) -> Convolution:
+        return self._once(conv, lambda: self._pack(conv.weight, conv.bias, conv.stride[0], side))
+
+    def colours(self, conv: nn.Conv2d, side: int) -> Convolution:
+        """The last layer's logits, with 2x2 pixels as 12 channels."""
+
+        def make() -> Convolution:
+            assert conv.bias is not None
+            return self._pack(fold_block(conv.weight, 2), conv.bias.repeat(4), 2, side)
+
+        return self._once(conv, make)
+
+    def _once(self, conv: nn.Conv2d, make: Callable[[], Convolution]) -> Convolution:
+        if conv not in self._made:
+            self._made[conv] = make()
+        return self._made[conv]
+
+    def _upscaling(self, conv: nn.Conv2d) -> Convolution:
+        kernel = fold_upscale(conv.weight).to(self.dtype, memory_format=torch.channels_last)
+        return _on_tiles(partial(F.conv_transpose2d, weight=kernel, stride=2, padding=3))
+
+    def _winograd(self, conv: nn.Conv2d) -> Convolution:
+        multiply = self._pack(fold_winograd(conv.weight), None, stride=1, side=4, groups=36)
+
+        def convolve(windows: Tensor) -> Tensor:
+            count, span, _, channels = windows.shape
+            side = span - 2
+            scratch = np.empty(36 * LANES, np.float32)
+            spread = torch.empty(1, 1, count * (side // 4) ** 2, 36 * channels)
+            shape = count, side, channels
+            numba_winograd.transform_data(_flat(windows), shape, scratch, _flat(spread))
+            tiles = torch.empty(count, side, side, conv.out_channels)
+            numba_winograd.transform_result(_flat(multiply(spread)), scratch, tiles.numpy())
+            return tiles
+
+        return convolve
+
+    def _pack(
+        self, weight: Tensor, bias: Tensor | None, stride: int, side: int, groups: int = 1
+    ) -> Convolution:
+        weight = weight.detach().to(self.dtype, memory_format=torch.channels_last)
+        bias = None if bias is None else bias.detach().to(self.dtype)
+        if not _has_onednn():
+            return _on_tiles(
+                partial(F.conv2d, weight=weight, bias=bias, stride=stride, groups=groups)
+            )
+        # torch.compile uses these two operators. F.conv2d would reorder the weights at every call,
+        # and on one thread it leaves small convolutions to a slower library.
+        geometry = [0, 0], [stride, stride], [1, 1], groups
+        shape = [TYPICAL_BATCH, weight.shape[1] * groups, side, side]
+        packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)
+        convolve = torch.ops.mkldnn._convolution_pointwise.default
+        return _on_tiles(lambda maps: convolve(maps, packed, bias, *geometry, "none", [], ""))
+
+
+def _has_onednn() -> bool:
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return is_x86 and torch.backends.mkldnn.is_available()
+
+
+def _on_tiles(convolve: Callable[[Tensor], Tensor]) -> Convolution:
+    """Adapt a function of (count, channels, side, side). Channels-last order needs no copy."""
+    return lambda windows: convolve(windows.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).contiguous()
+
+
+def _flat(values: Tensor) -> np.ndarray:
+    return values.numpy().reshape(-1)

@@ -1,0 +1,119 @@
+"""Deciding where carried paint no longer shows its frame, and which tiles to paint again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from impasto.media.picture import size_of
+from impasto.media.sizes import Size, scaled
+from impasto.networks.canvas import TILE_SIDE, tile_grid
+from impasto.opencv import cv2
+from impasto.painting.video import numba_layers
+from impasto.painting.video.motion import Motion, mismatch
+from impasto.painting.warping import warp_array
+
+CELL = 8
+"""The need for new paint is judged in squares of this many pixels of the canvas."""
+REPAINT_NEED = 0.6
+"""A cell with a mean need above this has its tile painted. Any less is hard to see in motion."""
+FACE_URGENCY = 3
+"""How much more the need counts on eyes and mouths, where people notice the least lag."""
+TONE_SHRINK = 4
+"""Changes of tone are kept on a map this many times smaller than a thumbnail."""
+TONE_NOISE = 0.5
+"""Levels of change in tone that are taken for noise."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one frame needs."""
+
+    tiles: np.ndarray
+    """The canvas's `tile_grid`, which is true where fresh paint shows."""
+    flow_and_cover: np.ndarray
+    """(height, width, 4): `layers.carry`'s fields, but with the flow in shares of the frame."""
+    tone: np.ndarray
+    """(height, width, 3), small: how far the footage has changed since it was painted, in levels."""
+
+
+class RepaintPlanner:
+    """Carries a shot's thumbnails as its paint is carried, and compares them with each new frame.
+
+    So it sees a change that builds up slowly as well as a sudden one.
+    """
+
+    def __init__(self, first: np.ndarray, canvas: Size) -> None:
+        self.canvas = canvas
+        padded = cv2.cvtColor(first, cv2.COLOR_RGB2RGBA)
+        self.footage = torch.from_numpy(np.dstack([padded, padded]))
+        """Layers of the footage that the paint was made from."""
+        self.smear = np.zeros((*first.shape[:2], 2), np.float32)
+        """How far untrusted flow has spoilt the older and the newer layer, in 0..1."""
+
+    def __call__(
+        self, motion: Motion, share: float, is_key: bool, features: np.ndarray | None
+    ) -> Plan:
+        """`share` and `is_key` are as in `layers.carry`. `features` is a map of eyes and mouths."""
+        size = size_of(motion.now)
+        now = torch.from_numpy(motion.now)
+        flow = cv2.multiply(motion.flow, size)  # type: ignore[call-overload]
+        nothing = np.zeros_like(motion.trust)
+
+        def carried(cover: np.ndarray) -> tuple[Tensor, np.ndarray]:
+            fields = torch.from_numpy(cv2.merge([flow, cover, nothing]))
+            timing = torch.tensor(share), torch.tensor(is_key)
+            footage, blend = numba_layers.carry(self.footage, now, fields, *timing)
+            return footage, cv2.cvtColor(blend.numpy(), cv2.COLOR_RGBA2RGB)
+
+        footage, shown = carried(nothing)
+        older, newer = (1 - (1 - layer) * motion.trust for layer in self._moved_smear(flow))
+        if is_key:
+            older, newer = newer, nothing
+        difference = cv2.cvtColor(cv2.absdiff(shown, motion.now), cv2.COLOR_RGB2GRAY)
+        need = np.maximum(mismatch(difference.astype(np.float32)), older + (newer - older) * share)
+        if features is not None:
+            need = np.minimum(need * (1 + FACE_URGENCY * cv2.resize(features, size)), 1)
+
+        tiles = self._tiles_for(need)
+        cover = nothing
+        if tiles.any():
+            cover = need * self._feathered(tiles, size)
+            footage, shown = carried(cover)
+        self.footage = footage
+        self.smear = cv2.merge([older * (1 - cover), newer * (1 - cover)])
+        return Plan(tiles, cv2.merge([motion.flow, cover, nothing]), _tone(shown, motion.now))
+
+    def _moved_smear(self, flow: np.ndarray) -> tuple[np.ndarray, ...]:
+        return tuple(cv2.split(warp_array(self.smear, flow)))
+
+    def _cells(self) -> Size:
+        return -(-self.canvas[0] // CELL), -(-self.canvas[1] // CELL)
+
+    def _tiles_for(self, need: np.ndarray) -> np.ndarray:
+        """The tiles that hold a cell in need, or the cell next to one, for the feathered edge."""
+        urgent = cv2.resize(need, self._cells(), interpolation=cv2.INTER_AREA) > REPAINT_NEED
+        urgent = cv2.dilate(urgent.view(np.uint8), np.ones((3, 3), np.uint8))
+        rows, columns = tile_grid(*self.canvas)
+        per_tile = TILE_SIDE // CELL
+        cells = np.zeros((rows * per_tile, columns * per_tile), bool)
+        cells[: urgent.shape[0], : urgent.shape[1]] = urgent
+        return cells.reshape(rows, per_tile, columns, per_tile).any((1, 3))
+
+    def _feathered(self, tiles: np.ndarray, size: Size) -> np.ndarray:
+        """A map of `size` that is 1 on `tiles`, and falls to 0 just inside their outline."""
+        width, height = size
+        rows = ((np.arange(height) + 0.5) * self.canvas[1] / height).astype(int) // TILE_SIDE
+        columns = ((np.arange(width) + 0.5) * self.canvas[0] / width).astype(int) // TILE_SIDE
+        inside = tiles[rows][:, columns].astype(np.float32)
+        reach = max(round(CELL * width / self.canvas[0]), 2)
+        # The blur is 0.5 on the outline. The result starts from 0 a quarter of the way further in.
+        return np.clip((cv2.blur(inside, (2 * reach + 1, 2 * reach + 1)) - 0.65) / 0.35, 0, 1)
+
+
+def _tone(shown: np.ndarray, now: np.ndarray) -> np.ndarray:
+    change = cv2.subtract(now, shown, dtype=cv2.CV_32F)
+    small = cv2.resize(change, scaled(size_of(now), 1 / TONE_SHRINK), interpolation=cv2.INTER_AREA)
+    tone = cv2.GaussianBlur(small, (0, 0), 1)
+    return tone - tone.clip(-TONE_NOISE, TONE_NOISE)

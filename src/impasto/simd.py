@@ -144,16 +144,6 @@ def vector(typing: Any, numbers: Any) -> Any:
 
 
 @intrinsic
-def lane(typing: Any, vector: Any, index: Any) -> Any:
-    """One lane's value."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(*arguments)
-
-    return types.float32(vector, types.int32), generate
-
-
-@intrinsic
 def joined(typing: Any, lower: Any, upper: Any) -> Any:
     """One vector from two of equal length."""
     count = 2 * lower.lanes

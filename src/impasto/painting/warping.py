@@ -31,13 +31,17 @@ def warp_tensor(pixels: Tensor, flow: Tensor) -> Tensor:
     return moved[0].permute(1, 2, 0).contiguous()
 
 
-def warp(values: Tensor, flow: np.ndarray) -> Tensor:
-    """Move a float map or picture of any size along a `Motion.flow`."""
+def warp(values: Tensor, flow: np.ndarray, is_soft: bool = False) -> Tensor:
+    """Move a float map or picture of any size along a `Motion.flow`.
+
+    One that `is_soft` has no edges to keep, and may be sampled more cheaply.
+    """
     size = extent(values)
     in_pixels = resample(to_tensor(flow * np.float32(size), values.device), size)
     if values.is_cpu:
         # OpenCV's sampler is several times as fast as torch's.
-        moved = torch.from_numpy(warp_array(values.numpy(), in_pixels.numpy(), cv2.INTER_CUBIC))
+        method = cv2.INTER_LINEAR if is_soft else cv2.INTER_CUBIC
+        moved = torch.from_numpy(warp_array(values.numpy(), in_pixels.numpy(), method))
     else:
         moved = warp_tensor(torch.atleast_3d(values), in_pixels)
     return moved.view(values.shape)

@@ -2,23 +2,22 @@
 
 import av
 import numpy as np
+import torch
 
 from impasto.errors import ImpastoError
 from impasto.media.colourspace import ColourSpace
 from impasto.media.sizes import Size
 from impasto.media.video.clip import Clip
-from impasto.media.video.colour import BT601, BT709, MATRICES, Colour
-from impasto.media.video.filters import Step
-from impasto.media.video.lut import cube_file
+from impasto.media.video.colour import BT601, BT709, MATRICES, Colour, PlanarCodec
 
 FULL_RANGE = 2
 RGB, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CONSTANT = 0, 2, 3, 8, 9, 10
 """Matrices, by ITU-T H.273's numbers."""
 
 
-def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[Step]:
-    """From a frame as it is stored to `Frame`'s layout at `size`, not yet turned."""
-    steps: list[Step] = ["bwdif=mode=send_frame"] if frame.interlaced_frame else []
+def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[str]:
+    """From a frame as it is stored to what `pixels_of` takes, at `size` and not yet turned."""
+    steps: list[str] = ["bwdif=mode=send_frame"] if frame.interlaced_frame else []
     options = [f"{size[0]}:{size[1]}:flags=bicubic+accurate_rnd+full_chroma_int"]
     stored = stored_colour(frame)
     if not frame.format.is_rgb:
@@ -29,15 +28,29 @@ def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[Step]
         elif frame.colorspace not in MATRICES:
             steps.append(f"setparams=colorspace={stored.matrix}")
         options.append(stored.scale_options("in"))
-    if (space := colour_space(frame)) != ColourSpace():
-        deep = "gbrap10le" if clip.transparent else "gbrp10le"
-        table = "lut3d", {"file": str(cube_file(space))}
-        steps += ["scale=" + ":".join(options), f"format={deep}", table]
-        options = ["flags=bicubic"]
-    if clip.planar:
+    if colour_space(frame) != ColourSpace():
+        layouts = ["gbrap10le" if clip.transparent else "gbrp10le"]
+    elif clip.planar:
         options.append(clip.colour.scale_options("out"))
-    layout = "yuv420p" if clip.planar else "rgba" if clip.transparent else "rgb24"
-    return [*steps, "scale=" + ":".join(options), f"format={layout}"]
+        layouts = ["yuv420p"]
+    else:
+        # The scaler reaches planes in a third of the time, and interleaving them costs little.
+        layouts = ["gbrap", "rgba"] if clip.transparent else ["gbrp", "rgb24"]
+    return [*steps, "scale=" + ":".join(options), *(f"format={name}" for name in layouts)]
+
+
+def pixels_of(converted: av.VideoFrame, space: ColourSpace, clip: Clip) -> np.ndarray:
+    """`Frame.pixels`, with any alpha as a fourth channel, from what `conversion_steps` gave."""
+    if space == ColourSpace():
+        return converted.to_ndarray()
+    # Only a clip that needs the table waits for Numba's import.
+    from impasto.media.video.lut import to_srgb
+
+    pixels = to_srgb(converted, space)
+    if clip.planar:
+        codec = PlanarCodec(clip.colour, torch.device("cpu"))
+        return codec.to_planes(torch.from_numpy(pixels)).numpy()
+    return pixels
 
 
 def colour_space(frame: av.VideoFrame) -> ColourSpace:

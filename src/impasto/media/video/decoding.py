@@ -12,12 +12,20 @@ import av
 import numpy as np
 
 from impasto.errors import ImpastoError
+from impasto.media.colourspace import ColourSpace
 from impasto.media.formats import MAX_FRAME_SIDE
 from impasto.media.pixels import without_hidden
 from impasto.media.sizes import Size
 from impasto.media.video.clip import Clip, Excerpt, Frame
 from impasto.media.video.clock import Clock, shifted
-from impasto.media.video.conversion import conversion_steps, has_alpha, result_colour, turns_of
+from impasto.media.video.conversion import (
+    colour_space,
+    conversion_steps,
+    has_alpha,
+    pixels_of,
+    result_colour,
+    turns_of,
+)
 from impasto.media.video.filters import Filters
 from impasto.media.video.subtitles import Subtitles, read_subtitles
 from impasto.media.video.tags import chapters_in, clip_tags
@@ -40,7 +48,7 @@ SOUND_LAG = 2
 
 @contextmanager
 def decoded(source: Path | BinaryIO, excerpt: Excerpt, planar: bool) -> Iterator[Clip]:
-    """With `planar`, opaque frames of even size stay in I420."""
+    """With `planar`, opaque frames of even size and standard colours stay in I420."""
     with _opened(source) as container:
         clip = _Decoder(container, excerpt, planar, seekable=isinstance(source, Path)).clip
         if isinstance(source, Path) and container.streams.subtitles:
@@ -107,7 +115,9 @@ class _Decoder:
         clip.pixel_aspect = Fraction(stream.sample_aspect_ratio or 1) ** (-1 if sideways else 1)
         clip.colour = result_colour(first)
         clip.transparent = has_alpha(first)
-        clip.planar = planar and not (clip.transparent or clip.size[0] % 2 or clip.size[1] % 2)
+        is_even = not (clip.size[0] % 2 or clip.size[1] % 2)
+        is_standard = colour_space(first) == ColourSpace()
+        clip.planar = planar and is_even and is_standard and not clip.transparent
         stored = (clip.size[1], clip.size[0]) if sideways else clip.size
         clip.frames = self._convert(chain([first], frames), stored, turns)
 
@@ -179,21 +189,23 @@ class _Decoder:
         self, frames: Iterator[av.VideoFrame], size: Size, turns: list[str]
     ) -> Iterator[Frame]:
         filters = None
+        space = ColourSpace()
         for frame in chain(frames, [None]):
-            ready: list[av.VideoFrame] = []
             if filters and (frame is None or not filters.fits(frame)):
-                ready, filters = list(filters(None)), None
+                yield from (self._as_frame(ready, space) for ready in filters(None))
+                filters = None
             if frame is not None:
+                space = colour_space(frame)
                 filters = filters or Filters(
                     frame, [*conversion_steps(frame, size, self.clip), *turns]
                 )
-                ready += filters(frame)
-            yield from map(self._as_frame, ready)
+                yield from (self._as_frame(ready, space) for ready in filters(frame))
 
-    def _as_frame(self, converted: av.VideoFrame) -> Frame:
+    def _as_frame(self, converted: av.VideoFrame, space: ColourSpace) -> Frame:
         assert converted.pts is not None and converted.time_base is not None
         base = Fraction(converted.time_base.numerator, converted.time_base.denominator)
-        pixels, alpha = converted.to_ndarray(), None
+        pixels = pixels_of(converted, space, self.clip)
+        alpha = None
         if self.clip.transparent:
             alpha = pixels[..., 3].copy()
             pixels = without_hidden(pixels[..., :3].copy(), alpha)

@@ -5,17 +5,14 @@ from collections.abc import Iterator, Sequence
 import av
 from av.filter import Graph
 
-Step = str | tuple[str, dict[str, str]]
-"""A filter as "name=arguments", or as its name with options, which then need no quoting."""
-
 
 class Filters:
-    """Filters for frames like `first`.
+    """Filters for frames like `first`. Each step is "name=arguments".
 
     "palette" stands for the fork that gives each frame a palette of its own.
     """
 
-    def __init__(self, first: av.VideoFrame, steps: Sequence[Step]) -> None:
+    def __init__(self, first: av.VideoFrame, steps: Sequence[str]) -> None:
         self.graph, self.layout = Graph(), _layout(first)
         last = self.graph.add(
             "buffer",
@@ -37,9 +34,6 @@ class Filters:
                 fork.link_to(node, 0, 0)
                 fork.link_to(palette, 1, 0)
                 palette.link_to(node, 0, 1)
-            elif isinstance(step, tuple):
-                node = self.graph.add(step[0], **step[1])
-                last.link_to(node)
             else:
                 name, _, arguments = step.partition("=")
                 node = self.graph.add(name, arguments or None)

@@ -80,7 +80,7 @@ class TiledGenerator:
         report: Report = ignore,
         wanted: np.ndarray | None = None,
     ) -> Tensor:
-        """As `FastGenerator`. `wanted` is a boolean `tile_grid`; other tiles are left as they were."""
+        """As `FastGenerator`. Tiles outside the boolean grid `wanted` stay as they were."""
         if wanted is None or image.shape != self.held_shape:
             wanted = np.ones(tile_grid(image.shape[1], image.shape[0]), bool)
             if self.maps and image.shape != self.held_shape:

@@ -41,7 +41,7 @@ class FramePainter:
         self.method: FrameMethod | None = None
         self.blender: TemporalBlender | None = None
         self.subject = TrackedMap(pipeline.protection.found, SUBJECT_INTERVAL)
-        self.faces = TrackedMap(pipeline.protection.faces, FACE_INTERVAL)
+        self.faces = TrackedMap(pipeline.protection.faces, FACE_INTERVAL, is_soft=True)
 
     def __call__(
         self,

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from impasto import simd
-from impasto.media.numba_fields import over_rows, sample
+from impasto.media.numba_fields import Strip, over_strips, stretch_row
 from impasto.media.tensors import extent
 from impasto.painting.video.layers import DETAIL_SCALE, PATCH, with_sharpening
 from impasto.simd import (
@@ -15,7 +15,6 @@ from impasto.simd import (
     inlined,
     joined,
     kernel,
-    lane,
     load,
     store,
     store_rgb,
@@ -24,7 +23,8 @@ from impasto.simd import (
 )
 from impasto.threads import parallel_for
 
-PHASES = 256
+PHASE_BITS = 8
+PHASES = 2**PHASE_BITS
 """Bicubic weights are tabulated at this many places between two pixels."""
 SHARPNESS = -0.75
 """The parameter of Keys' bicubic kernel, as in torch and OpenCV."""
@@ -50,7 +50,7 @@ def carry(
     blend = simd.empty((height, width, 4), torch.uint8)
     arrays = [tensor.numpy() for tensor in (layers, fresh.contiguous(), moved, blend)]
     settings = _WEIGHTS, np.float32(share.item()), bool(is_key)
-    over_rows(_carry_rows, (width, height), fields, *arrays, *settings)
+    over_strips(_carry_rows, (width, height), fields, *arrays, *settings)
     return moved, blend
 
 
@@ -63,7 +63,7 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
     parallel_for(lambda rows: _measure_patches(pixels, rows, patches), bands)
     fields = with_sharpening(tone, torch.from_numpy(patches))
     result = simd.empty((height, width, 3), torch.uint8)
-    over_rows(_restore_rows, (width, height), fields, pixels, result.numpy())
+    over_strips(_restore_rows, (width, height), fields, pixels, result.numpy())
     return result
 
 
@@ -80,10 +80,10 @@ def _fine_green(pixels: np.ndarray, y: int, x: int) -> float:
 def _bicubic(layers: np.ndarray, y: int, x: int, weights: np.ndarray) -> Any:
     """All eight channels at a place that is given in `PHASES` of a pixel. Edges repeat."""
     height, width, _ = layers.shape
-    top = y // PHASES - 1
-    left = x // PHASES - 1
-    down = y % PHASES
-    across = x % PHASES
+    top = (y >> PHASE_BITS) - 1
+    left = (x >> PHASE_BITS) - 1
+    down = y & (PHASES - 1)
+    across = x & (PHASES - 1)
     if 0 <= top < height - 3 and 0 <= left < width - 3:
         columns = load(layers, (top, left, 0), 32) * weights[down, 0]
         for row in range(1, 4):
@@ -103,11 +103,7 @@ def _bicubic(layers: np.ndarray, y: int, x: int, weights: np.ndarray) -> Any:
 
 @kernel
 def _carry_rows(
-    top: int,
-    bottom: int,
-    fields: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
+    strip: Strip,
     layers: np.ndarray,
     fresh: np.ndarray,
     moved: np.ndarray,
@@ -116,18 +112,18 @@ def _carry_rows(
     share: float,
     is_key: bool,
 ) -> None:
-    for y in range(top, bottom):
-        for x in range(len(columns)):
-            field = sample(fields, rows[y], columns[x])
-            flow = field * PHASES
-            right = np.int64(np.rint(lane(flow, 0)))
-            down = np.int64(np.rint(lane(flow, 1)))
+    line = strip.line
+    for y in range(strip.top, strip.bottom):
+        stretch_row(strip, y)
+        for x in range(len(line)):
+            right = np.int64(line[x, 0] * np.float32(PHASES))
+            down = np.int64(line[x, 1] * np.float32(PHASES))
             if right == 0 and down == 0:
                 both = load(layers, (y, x, 0), 8)
             else:
                 both = _bicubic(layers, y * PHASES + down, x * PHASES + right, weights)
             older, newer = halves(both)
-            cover = lane(field, 2)
+            cover = line[x, 2]
             if is_key or cover > 0:
                 detail = min(_fine_green(fresh, y, x) * DETAIL_SCALE, 255)
                 painting = vector((fresh[y, x, 0], fresh[y, x, 1], fresh[y, x, 2], detail))
@@ -160,22 +156,20 @@ def _measure_patches(blend: np.ndarray, rows: np.ndarray, patches: np.ndarray) -
 
 @kernel
 def _restore_rows(
-    top: int,
-    bottom: int,
-    fields: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
+    strip: Strip,
     blend: np.ndarray,
     result: np.ndarray,
 ) -> None:
     height, width, _ = blend.shape
-    for y in range(top, bottom):
+    line = strip.line
+    for y in range(strip.top, strip.bottom):
+        stretch_row(strip, y)
         above = max(y - 1, 0)
         below = min(y + 1, height - 1)
         for x in range(width):
-            field = sample(fields, rows[y], columns[x])
             colour = load(blend, (y, x, 0), 4)
             around = load(blend, (above, x, 0), 4) + load(blend, (below, x, 0), 4)
             around = around + load(blend, (y, max(x - 1, 0), 0), 4)
             around = around + load(blend, (y, min(x + 1, width - 1), 0), 4)
-            store_rgb(result, (y, x, 0), colour + field + (colour - around * 0.25) * lane(field, 3))
+            sharpened = colour + (colour - around * 0.25) * line[x, 3]
+            store_rgb(result, (y, x, 0), sharpened + load(line, (x, 0), 4))

@@ -16,10 +16,12 @@ from impasto.painting.warping import warp_array
 
 CELL = 8
 """The need for new paint is judged in squares of this many pixels of the canvas."""
-REPAINT_NEED = 0.6
+REPAINT_NEED = 0.7
 """A cell with a mean need above this has its tile painted. Any less is hard to see in motion."""
 FACE_URGENCY = 3
 """How much more the need counts on eyes and mouths, where people notice the least lag."""
+DRIFT_WEIGHT = np.float32(0.65)
+"""Differences build up over many frames here, so they count for less than between two."""
 TONE_SHRINK = 4
 """Changes of tone are kept on a map this many times smaller than a thumbnail."""
 TONE_NOISE = 0.5
@@ -35,7 +37,7 @@ class Plan:
     flow_and_cover: np.ndarray
     """(height, width, 4): `layers.carry`'s fields, but with the flow in shares of the frame."""
     tone: np.ndarray
-    """(height, width, 3), small: how far the footage has changed since it was painted, in levels."""
+    """(height, width, 3), small: the footage's change since it was painted, in levels."""
 
 
 class RepaintPlanner:
@@ -72,7 +74,7 @@ class RepaintPlanner:
         if is_key:
             older, newer = newer, nothing
         difference = cv2.cvtColor(cv2.absdiff(shown, motion.now), cv2.COLOR_RGB2GRAY)
-        need = np.maximum(mismatch(difference.astype(np.float32)), older + (newer - older) * share)
+        need = np.maximum(mismatch(difference * DRIFT_WEIGHT), older + (newer - older) * share)
         if features is not None:
             need = np.minimum(need * (1 + FACE_URGENCY * cv2.resize(features, size)), 1)
 

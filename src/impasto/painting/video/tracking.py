@@ -19,9 +19,12 @@ FADED = 0.02
 class TrackedMap:
     """`search` gives a frame's map in 0..1, or None. It runs at cuts and every `interval`."""
 
-    def __init__(self, search: Callable[[Tensor], Tensor | None], interval: int) -> None:
+    def __init__(
+        self, search: Callable[[Tensor], Tensor | None], interval: int, is_soft: bool = False
+    ) -> None:
         self.search = search
         self.interval = interval
+        self.is_soft = is_soft
         self.age = 0
         self.in_use: Tensor | None = None
         self.found: Tensor | None = None
@@ -33,8 +36,8 @@ class TrackedMap:
             self.in_use = self.found = self.search(rgb)
             return self.in_use
         self.age = (self.age + 1) % self.interval
-        self.found = _carried(self.found, flow) if self.age else self.search(rgb)
-        in_use = _carried(self.in_use, flow)
+        self.found = self._carried(self.found, flow) if self.age else self.search(rgb)
+        in_use = self._carried(self.in_use, flow)
         if self.found is not None:
             start = torch.zeros_like(self.found) if in_use is None else in_use
             self.in_use = start.lerp(self.found, EASING)
@@ -44,6 +47,5 @@ class TrackedMap:
             self.in_use = None
         return self.in_use
 
-
-def _carried(values: Tensor | None, flow: np.ndarray) -> Tensor | None:
-    return None if values is None else warp(values, flow).clamp_(0, 1)
+    def _carried(self, values: Tensor | None, flow: np.ndarray) -> Tensor | None:
+        return None if values is None else warp(values, flow, self.is_soft).clamp_(0, 1)

@@ -199,7 +199,7 @@ def test_a_camera_is_recorded(cli, monkeypatch):
 
 
 def test_like_reports_the_steps_within_every_frame(folder, weights):
-    source, shares = write_clip(folder / "in.mp4", pan(2)), []
+    source, shares = write_clip(folder / "in.mp4", pan(2, step=8)), []
     options = {"like": "photo.jpg", "weights": weights, "vgg": "vgg", "subject": "none"}
     painter = impasto.Painter(steps=2, **options)
     painter.paint_file(source, "out.mp4", report=lambda share, note="": shares.append(share))

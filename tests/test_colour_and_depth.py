@@ -17,8 +17,10 @@ from PIL import ExifTags, Image, ImageSequence, PngImagePlugin
 from PIL.ExifTags import Base as Tag
 
 import impasto
+from impasto.media.colourspace import ColourSpace
 from impasto.media.images import read_mask, read_picture
 from impasto.media.pixels import srgb_profile
+from impasto.media.video import lut
 
 # Each is (primaries, transfer), a colour's signal, and its sRGB, worked out from the standards.
 TAGGED_COLOURS = [
@@ -64,14 +66,15 @@ def test_tagged_colour_becomes_srgb_in_every_format(colour, suffix, deep):
         assert difference(impasto.open_image(path), expected).max() <= 4
 
 
-def test_an_hdr_clip_is_read_wherever_temporary_files_go(tmp_path, monkeypatch):
-    from impasto.media.video import lut
-
-    with TemporaryDirectory("o'brien: [1], 2") as folder:
-        monkeypatch.setattr(lut, "mkdtemp", lambda dir: folder)
-        monkeypatch.setattr("impasto.media.video.conversion.cube_file", lut.cube_file.__wrapped__)
-        write_tagged(tmp_path / "a.mp4", np.full((32, 32, 3), 102, np.uint8), 9, 16, True)
-        assert difference(impasto.open_image(tmp_path / "a.mp4"), 111).max() <= 4
+@given(st.integers(1, 40), st.integers(1, 150), st.sampled_from([16, 18]), st.booleans())
+def test_the_look_up_table_follows_the_formula(width, height, transfer, has_alpha):
+    space = ColourSpace.from_codes(9, transfer)
+    grey = np.linspace(100, 920, width * height).reshape(height, width, 1)
+    levels = (grey + np.array([20, 0, -20, 100])[: 3 + has_alpha]).astype(np.uint16)
+    frame = av.VideoFrame.from_ndarray(levels, "gbrap10le" if has_alpha else "gbrp10le")
+    pixels = lut.to_srgb(frame, space)
+    assert difference(pixels[..., :3], 255 * space.to_srgb(levels[..., :3] / 1023)).max() < 4
+    assert np.array_equal(pixels[..., 3:], levels[..., 3:] >> 2)
 
 
 def test_ycgco(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from impasto.modelfile import BUNDLED
 from impasto.networks.config import PRESETS
-from impasto.networks.fast import engine, tiled, winograd
+from impasto.networks.fast import engine, streamed, tiled, winograd
 from impasto.networks.fast.engine import FastGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
@@ -81,26 +81,27 @@ def test_at_keep_zero_the_skips_vanish():
     last_kernel=st.sampled_from([1, 3, 7]),
     changes=st.sampled_from([{}, SECOND, {"artists": 0, "keep": False, "noise": False}]),
 )
-def test_tiled_matches_whole(rows, columns, strip, level, last_kernel, changes):
+def test_strips_match_the_whole(rows, columns, strip, level, last_kernel, changes):
     generator = tiny_generator(last_kernel=last_kernel, **changes)
     image, mix, keep, noise = inputs(16 * rows, 16 * columns)
     given = image, mix, keep if level is None else level, noise
-    with patch.object(tiled, "CPU_STRIP", strip):
+    with patch.object(streamed, "CPU_STRIP", strip):
         painted = FastGenerator(generator)(*given)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
 
 
 @pytest.mark.parametrize("print_size", [False, True])
-def test_bundled_model_has_no_seams(monkeypatch, print_size):
+def test_the_bundled_model_has_no_seams_between_strips(monkeypatch, print_size):
     if print_size:
-        monkeypatch.setattr(tiled, "HELD_PIXELS", 0)
-        monkeypatch.setattr(engine, "WIDE", 0)
+        monkeypatch.setattr(streamed, "HELD_PIXELS", 0)
+        monkeypatch.setattr(engine, "MAX_STRIP_WIDTH", 0)
         monkeypatch.setattr(
             winograd, "pays", lambda conv, pixels: conv.in_channels > 100 and conv.stride == (1, 1)
         )
     generator, given = load_generator(BUNDLED), inputs(400, 592, artists=ARTISTS)
     shares = []
-    monkeypatch.setattr(tiled, "CPU_STRIP", 2**16)
+    monkeypatch.setattr(streamed, "CPU_STRIP", 2**16)
+    monkeypatch.setattr(tiled, "MAX_MAP_BYTES", 0)
     painted = FastGenerator(generator)(*given, shares.append)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
     assert shares == sorted(shares) and shares[-1] == 1

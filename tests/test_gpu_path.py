@@ -3,6 +3,10 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest.mock import MagicMock
 
 import pytest
 import torch
@@ -12,7 +16,7 @@ pytest.importorskip("triton")
 from conftest import ARTISTS, SECOND, difference, inputs, psnr, tiny_generator, whole
 
 from impasto.modelfile import BUNDLED
-from impasto.networks.fast import engine
+from impasto.networks.fast import engine, graphed, graphs
 from impasto.networks.fast.folded import Folded
 from impasto.networks.fast.fused import FusedBackend
 from impasto.networks.loading import load_generator
@@ -70,34 +74,90 @@ for kernel, more in (k.cell_sums, {}), (k.node_statistics, {}), (k.finish, {}), 
     subprocess.run([sys.executable, tmp_path / "build.py"], check=True, env=settings)
 
 
-@pytest.mark.parametrize("fault", [0, 40])
-def test_only_a_run_of_one_size_compiles_and_only_if_it_agrees(monkeypatch, recwarn, fault):
-    fast, given, calls = engine.FastGenerator(tiny_generator()), inputs(32, 32), []
-    expected = fast(*given)
+class ReplayedGraph:
+    """Stands in for `CudaGraph`: like it, it copies its arguments and reuses its result."""
 
-    def compiled(*_):
-        calls.append(1)
-        return expected ^ fault
+    def __init__(self, function, examples):
+        self.function = function
+        self.inputs = [example.clone() for example in examples]
+        self.result = None
 
-    fast.can_compile = True
-    monkeypatch.setattr(fast, "_compile", lambda *_: compiled)
-    for _ in range(engine.REPEATS - 2):
-        fast(*given)
-    assert not calls
-    for _ in range(3):
-        assert torch.equal(fast(*given), expected)
-    assert (len(calls), len(recwarn)) == ((1, 1) if fault else (3, 0))
+    def __call__(self, *arguments):
+        for held, argument in zip(self.inputs, arguments, strict=True):
+            held.copy_(torch.as_tensor(argument))
+        result = self.function(*self.inputs)
+        self.result = result if self.result is None else self.result.copy_(result)
+        return self.result
+
+
+@pytest.fixture
+def with_triton(monkeypatch):
+    """A generator that takes the GPU's path, and the list of its fused passes."""
+    passes = []
+    fused_pass = graphed.GraphedGenerator._fused_pass
+
+    def counted(*arguments):
+        passes.append(1)
+        return fused_pass(*arguments)
+
+    monkeypatch.setattr(graphed.GraphedGenerator, "_fused_pass", counted)
+    monkeypatch.setattr(graphed, "CudaGraph", ReplayedGraph)
+    fast = engine.FastGenerator(tiny_generator().to(DEVICE))
+    fast.has_triton = True
+    return fast, passes
+
+
+def test_photos_never_switch_kernels(with_triton):
+    fast, passes = with_triton
+    given = [part.to(DEVICE) for part in inputs(32, 32)]
+    first, *later = (fast(*given) for _ in range(15))
+    assert not passes and all(torch.equal(first, painted) for painted in later)
+
+
+def test_frames_take_the_fused_kernels_from_the_first_on(with_triton):
+    fast, passes = with_triton
+    image, mix, keep, noise = (part.to(DEVICE) for part in inputs(32, 32))
+    paint = fast.for_frames(32 * 32)
+    first = paint(image, mix, keep, noise)
+    assert len(passes) == 2
+    second = paint(image.flip(0), mix, 0.7, noise)
+    assert difference(first.cpu(), fast(image, mix, keep, noise).cpu()).max() <= 1
+    assert difference(second.cpu(), fast(image.flip(0), mix, 0.7, noise).cpu()).max() <= 1
+
+
+def test_fused_kernels_that_disagree_are_not_used(with_triton, monkeypatch):
+    fast, _ = with_triton
+    given = [part.to(DEVICE) for part in inputs(32, 32)]
+    monkeypatch.setattr(graphed.GraphedGenerator, "_fused_pass", lambda *_: fast(*given) ^ 40)
+    with pytest.warns(UserWarning, match="differ from plain PyTorch"):
+        painted = fast.for_frames(32 * 32)(*given)
+    assert torch.equal(painted, fast(*given))
+
+
+def test_two_threads_never_capture_at_once(monkeypatch):
+    capturing, overlaps = [], []
+
+    @contextmanager
+    def capture(*_, **__):
+        capturing.append(1)
+        time.sleep(0.02)
+        overlaps.append(len(capturing))
+        yield
+        capturing.pop()
+
+    monkeypatch.setattr(graphs.torch, "cuda", MagicMock(graph=capture))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: graphs.CudaGraph(torch.neg, [torch.ones(2)]), range(4)))
+    assert overlaps == [1, 1, 1, 1]
 
 
 @pytest.mark.skipif(DEVICE == "cpu", reason="needs a CUDA GPU")
-def test_the_graph_follows_its_inputs():
-    generator, (image, mix, keep, noise) = (
-        load_generator(BUNDLED),
-        inputs(272, 400, artists=ARTISTS),
-    )
-    other = image.flip(0), mix.flip(0), 0.7, -noise
-    expected = whole(generator, *other)
-    fast = engine.FastGenerator(generator.cuda(), torch.float16)
-    for _ in range(engine.REPEATS):
-        fast(image, mix, keep, noise)
-    assert fast.can_compile and psnr(fast(*other), expected) > 45
+def test_the_graph_follows_its_inputs(recwarn):
+    generator = load_generator(BUNDLED)
+    image, mix, keep, noise = inputs(272, 400, artists=ARTISTS)
+    expected = whole(generator, image.flip(0), mix.flip(0), 0.7, -noise)
+    paint = engine.FastGenerator(generator.cuda(), torch.float16).for_frames(noise.numel())
+    image, mix, keep, noise = (part.cuda() for part in (image, mix, keep, noise))
+    paint(image, mix, keep, noise)
+    assert psnr(paint(image.flip(0), mix.flip(0), 0.7, -noise).cpu(), expected) > 45
+    assert not [warning for warning in recwarn if "fused" in str(warning.message)]

@@ -27,7 +27,7 @@ def test_round_trip(tmp_path):
 
 
 def test_a_file_of_format_1_paints_as_it_always_did(photo):
-    painted = impasto.paint(photo, "second", model=DATA / "format_1.safetensors")
+    painted = impasto.paint(photo, "second", model=DATA / "format_1.safetensors", precision="full")
     assert difference(painted, Image.open(DATA / "format_1.png")).max() <= 1
 
 

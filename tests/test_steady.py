@@ -6,10 +6,11 @@ from conftest import difference, sample
 
 import impasto
 from impasto.evaluation.flicker import frame_scores
-from impasto.overlap import ahead
-from impasto.painting.regions import Regions
+from impasto.opencv import cv2
+from impasto.overlap import prefetch
+from impasto.painting.scene import Scene
 from impasto.painting.video import frames as frame_painting
-from impasto.painting.video.steady import carry, sampled
+from impasto.painting.warping import warp_array, warp_tensor
 
 
 def painted(frames, **options):
@@ -70,13 +71,13 @@ def test_the_subject_is_found_on_key_frames_and_moves_between(monkeypatch):
         mask[40:80, 100:140] = 1
         return mask
 
-    def keep(self, options, strength):
-        profile = self.subject.sum(0)
+    def composite(self, painting):
+        profile = self.regions.subject.sum(0)
         centres.append(float(profile @ torch.linspace(0, 192, len(profile)) / profile.sum()))
-        return 0.3
+        return painting
 
     monkeypatch.setattr(frame_painting, "SUBJECT_INTERVAL", 5)
-    monkeypatch.setattr(Regions, "keep", keep)
+    monkeypatch.setattr(Scene, "composite", composite)
     painter = impasto.Painter()
     painter.pipeline.protection.finder = find
     list(painter.stream(pan(6, 192, 128, step=3)))
@@ -92,12 +93,13 @@ def test_like_paints_a_stream(weights):
 
 def test_the_gpus_sampler_agrees_with_the_cpus(photo):
     pixels, flow = torch.tensor(photo).float(), torch.tensor([2.25, -1.5]).expand(64, 96, 2)
-    assert difference(sampled(pixels, flow), carry(pixels, flow.contiguous())).max() < 1
+    expected = warp_array(pixels.numpy(), flow.contiguous().numpy(), cv2.INTER_CUBIC)
+    assert difference(warp_tensor(pixels, flow), expected).max() < 1
 
 
 def test_reading_ahead_is_bounded():
     numbers = iter(range(1, 100))
-    queue = ahead(numbers, 3)
+    queue = prefetch(numbers, 3)
     assert next(queue) == 1
     queue.close()
     assert next(numbers) <= 5

@@ -6,6 +6,9 @@ LLVM maps those to the registers that the CPU has, whatever their width.
 
 Inside a kernel, vectors add, subtract and multiply with each other and with scalars. Nothing checks
 bounds. Arrays must be C-contiguous, of float32, uint8, or uint16 that holds the bits of bfloat16.
+
+Numba's cache notices only changes to a kernel's own file. After a change to this module, or to a
+constant that a kernel imports, delete the `.nbi` files in the `__pycache__` folders.
 """
 
 import operator
@@ -18,8 +21,14 @@ import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from torch import Tensor
+
+intrinsic: Callable[..., Any] = numba.extending.intrinsic
+"""Makes a function for kernels from one that gives its types, and a generator of its LLVM code.
+
+The first parameter, Numba's typing context, is not given by callers.
+"""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,9 +54,10 @@ def kernel(function: Function) -> Function:
         return numba.njit(**_OPTIONS)(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """For a function that only kernels call. It becomes part of them."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def as_array(tensor: Tensor) -> np.ndarray:

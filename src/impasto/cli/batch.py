@@ -10,23 +10,17 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import impasto
-from impasto.cli.console import complain, progress_bar, say, showing_notices
+from impasto.cli.console import complain, say
+from impasto.cli.jobs import Job, JobRunner, ReadAhead, Work
 from impasto.cli.ledger import is_noted_result, note_result
-from impasto.errors import ImpastoError, cause_of, naming
+from impasto.errors import ImpastoError, naming
 from impasto.media.files import all_files_under, identity, with_ending
 from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES, RAW_SUFFIXES
 from impasto.media.sequences import files_of, is_pattern, without_number
 from impasto.names import slug
 from impasto.painting.blend import LIKE_LABEL
-from impasto.progress import Report
 
 Output = Annotated[str | None, Parameter(alias="-o")]
-
-
-@dataclass(frozen=True)
-class Job:
-    source: Path
-    target: Path
 
 
 @dataclass(frozen=True)
@@ -46,9 +40,13 @@ class Batch:
     """The options given that would do nothing if all inputs were photos."""
 
     def run(
-        self, inputs: Sequence[Path], output: str | None, work: Callable[[Job, Report], None]
+        self,
+        inputs: Sequence[Path],
+        output: str | None,
+        work: Work,
+        read_ahead: ReadAhead = lambda job: None,
     ) -> int:
-        """Do `work` for each input, and give the exit status."""
+        """Do `work` for each input, and give the exit status. See `JobRunner` for `read_ahead`."""
         jobs: list[Job] = []
         originals: list[Path] = []
         failed = False
@@ -74,28 +72,14 @@ class Batch:
 
         sources = [path for job in jobs for path in files_of(job.source)]
         read = set(map(identity, [*self.also_read, *originals, *sources]))
-        written: dict[object, Path] = {}
-        for number, job in enumerate(jobs, 1):
-            try:
-                targets = [job.target, *self.also_written(job.target)]
-                for target in targets:
-                    if identity(target) in read:
-                        raise ImpastoError("is an input, and is never overwritten", target)
-                    if rival := written.get(identity(target)):
-                        raise ImpastoError(f"{target} holds the result of {rival}", job.source)
-                count = f"{number}/{len(jobs)} " if len(jobs) > 1 else ""
-                with showing_notices(job.source), progress_bar(count + job.source.name) as report:
-                    work(job, report)
-                for target in targets:
-                    written[identity(target)] = job.source
-                    if output and any(_lies_within(target, given) for given in inputs):
-                        note_result(target)
-                    say(target)
-            except Exception as error:
-                is_named = isinstance(error, ImpastoError) and error.file
-                complain(error if is_named else f"{job.source}: {cause_of(error)}")
-                failed = True
-        return int(failed)
+
+        def announce(target: Path) -> None:
+            if output and any(_lies_within(target, given) for given in inputs):
+                note_result(target)
+            say(target)
+
+        runner = JobRunner(work, read_ahead, read, self.also_written, announce)
+        return int(not runner.run(jobs) or failed)
 
     def _job(self, source: Path, given: Path, output: str | None, to_file: bool) -> Job:
         if output and to_file:

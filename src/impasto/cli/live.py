@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from impasto.cli.console import progress_bar, say
 from impasto.cli.paint import Options
+from impasto.cli.process import loading
 from impasto.errors import ImpastoError
 from impasto.media.files import refuse_input
 from impasto.painting.options import PaintOptions
@@ -30,6 +31,8 @@ def live(
 ) -> int:
     """Paint a camera or a pipe as its frames arrive.
 
+    Without --size, it paints at the largest size that keeps up with the source.
+
     Args:
         source: A camera's number, or - for a video on standard input.
         output: A file, or - for Matroska on standard output. Without it, a window opens.
@@ -44,24 +47,28 @@ def live(
     if output == "-" and sys.stdout.isatty():
         raise ImpastoError("-o - writes video, so pipe it to a program")
 
-    from impasto.media.video.clip import Excerpt
-    from impasto.media.video.encoding import ClipWriter
-    from impasto.media.video.sources import open_camera, open_pipe
-    from impasto.painting.painter import Painter
-    from impasto.painting.video.clips import paint_clip
-    from impasto.painting.video.files import record
-    from impasto.painting.video.frames import FramePainter
+    with loading():
+        from impasto.media.video.clip import Excerpt
+        from impasto.media.video.encoding import ClipWriter
+        from impasto.media.video.sources import open_camera, open_pipe
+        from impasto.painting.painter import Painter
+        from impasto.painting.video.clips import FrameMaker, paint_clip
+        from impasto.painting.video.files import record
+        from impasto.painting.video.frames import FramePainter
+        from impasto.painting.video.pacing import PacedPainter
 
-    chosen = Painter(mask=mask, **options.given())
+        chosen = Painter(mask=mask, **options.given())
     if output:
         target = sys.stdout.buffer if output == "-" else Path(output)
         refuse_input([target], *chosen.inputs, sys.stdin.buffer if source == "-" else None)
-    painter = FramePainter(chosen.pipeline, chosen.still_mask)
+    painter: FrameMaker = FramePainter(chosen.pipeline, chosen.still_mask)
     excerpt = Excerpt(0, duration, options.frame_side, options.fps)
     name = "standard input" if source == "-" else f"camera {source}"
     opened = open_pipe(excerpt) if source == "-" else open_camera(int(source), excerpt)
     # A reader that quits, or a window that is closed, is how a live run usually ends.
     with opened as clip, progress_bar(name) as report, suppress(BrokenPipeError):
+        if options.size is None:
+            painter = PacedPainter(painter, float(clip.rate))
         if output is None:
             paint_clip(painter, clip, _window(), report, name)
         elif output == "-":

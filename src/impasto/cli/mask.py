@@ -6,7 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import impasto
-from impasto.cli.batch import Batch, Job, Output
+from impasto.cli.batch import Batch, Output
+from impasto.cli.jobs import Job
+from impasto.cli.process import loading
 from impasto.errors import ImpastoError
 from impasto.masks.options import MaskOptions
 from impasto.media.files import with_ending, written_atomically
@@ -36,14 +38,15 @@ def mask(
         fps: As for impasto paint.
         force: Replace results that exist.
     """
-    from PIL import Image
+    with loading():
+        from PIL import Image
 
-    from impasto.masks.subject import SubjectFinder
-    from impasto.media import sheets
-    from impasto.media.images import read_picture
-    from impasto.media.writing import encode, writable_format
+        from impasto.masks.subject import SubjectFinder
+        from impasto.media import sheets
+        from impasto.media.images import read_picture
+        from impasto.media.writing import encode, writable_format
 
-    finder = SubjectFinder(options)
+        finder = SubjectFinder(options)
 
     def overlays(target: Path) -> list[Path]:
         return [with_ending(target, ".overlay.jpg")] if overlay else []

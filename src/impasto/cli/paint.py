@@ -7,8 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import impasto
-from impasto.cli.batch import Batch, Job, Output
+from impasto.cli.batch import Batch, Output
 from impasto.cli.console import say
+from impasto.cli.jobs import Job, Staged
+from impasto.cli.process import loading
 from impasto.errors import ImpastoError, naming
 from impasto.media.formats import (
     CLIP_SUFFIXES,
@@ -48,7 +50,8 @@ def paint(
         duration: Paint only this many seconds of a clip.
         force: Replace results that exist.
     """
-    painter = impasto.Painter(like=weighted_paintings(like), mask=mask, **options.given())
+    with loading():
+        painter = impasto.Painter(like=weighted_paintings(like), mask=mask, **options.given())
     if PIPE in inputs or output == "-":
         if len(inputs) > 1:
             raise ImpastoError("a pipe carries one photo")
@@ -60,6 +63,14 @@ def paint(
             job.source, job.target, start=start, duration=duration, force=force, report=report
         )
 
+    def read_ahead(job: Job) -> Staged | None:
+        from impasto.painting.stills import StagedStill
+
+        # Optimisation is too slow to gain from this, and saves its own result after Ctrl-C.
+        if like or not job.source.is_file() or impasto.is_clip(job.source):
+            return None
+        return StagedStill(painter.pipeline, painter.still_mask, job.source, job.target, force)
+
     batch = Batch(
         PICTURE_SUFFIXES | CLIP_SUFFIXES,
         painter.label,
@@ -68,7 +79,7 @@ def paint(
         also_read=painter.inputs,
         needs_a_clip=[name for name in options.CLIPS_ONLY if options.given().get(name)],
     )
-    return batch.run(inputs, output, work)
+    return batch.run(inputs, output, work, read_ahead)
 
 
 def weighted_paintings(like: tuple[str, ...]) -> list[tuple[str, float]] | None:

@@ -1,17 +1,28 @@
 """Settings of the whole process. The command line owns its process; the library is a guest."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from impasto.errors import STOP_SIGNALS
 from impasto.networks.heap import allow_malloc_tuning
 
+_owns_process = False
+
 
 def take_over_process() -> None:
+    """Apply the settings that only a program, and never a library, may choose."""
+    global _owns_process
     from PIL import Image
 
+    _owns_process = True
+    # Python would else trace the objects of torch and transformers as it exits, for a second.
+    atexit.register(gc.freeze)
     # Impasto has a higher limit of its own, which it checks on every picture.
     Image.MAX_IMAGE_PIXELS = None
     # It logs the damage that it then raises, which would make a second line.
@@ -24,6 +35,23 @@ def take_over_process() -> None:
         # What nohup or a shell has set to be ignored stays so.
         if signal.getsignal(kind) == signal.SIG_DFL:
             signal.signal(kind, _stop_as_on_ctrl_c)
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Pause the garbage collector while libraries and networks load, and exempt them afterwards.
+
+    They make millions of objects that all stay, and tracing those takes a third of the time.
+    """
+    if not _owns_process:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _stop_as_on_ctrl_c(number: int, frame: FrameType | None) -> None:

@@ -37,12 +37,13 @@ class Picture:
         return self.alpha is not None and bool(self.alpha.min() < 255)
 
     def fitted(self, long_side: int | None) -> "Picture":
-        """This picture with its longer side at `long_side`."""
+        """This picture with its longer side at `long_side`, by the filter of a photo's `size`."""
         if long_side is None:
             return self
         size = fit(self.size, long_side)
-        alpha = None if self.alpha is None else resize(self.alpha, size)
-        return replace(self, rgb=resize(self.rgb, size), alpha=alpha)
+        bicubic = Image.Resampling.BICUBIC
+        alpha = None if self.alpha is None else resize(self.alpha, size, bicubic)
+        return replace(self, rgb=resize(self.rgb, size, bicubic), alpha=alpha)
 
     def to_array(self) -> np.ndarray:
         return self.rgb if self.alpha is None else np.dstack([self.rgb, self.alpha])
@@ -60,11 +61,12 @@ def size_of(pixels: np.ndarray) -> Size:
     return pixels.shape[1], pixels.shape[0]
 
 
-def resize(pixels: np.ndarray, size: Size) -> np.ndarray:
+def resize(pixels: np.ndarray, size: Size, method: Image.Resampling | None = None) -> np.ndarray:
     """Bytes of one or three channels, or a float32 map, resampled without aliasing."""
     if size_of(pixels) == size:
         return pixels
     check_size(*size)
-    # Lanczos overshoots, which bytes clip and a map in 0..1 would not.
-    method = Image.Resampling.LANCZOS if pixels.dtype == np.uint8 else Image.Resampling.BILINEAR
+    if method is None:
+        # Lanczos overshoots, which bytes clip and a map in 0..1 would not.
+        method = Image.Resampling.LANCZOS if pixels.dtype == np.uint8 else Image.Resampling.BILINEAR
     return np.array(Image.fromarray(pixels).resize(size, method))

@@ -71,8 +71,8 @@ class FeedForwardFrames:
     def __call__(
         self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report
     ) -> Tensor:
-        network = partial(self.network, report=report, wanted=tiles)
-        return _paint(network, canvas, self.mix, keep, self.noise)
+        """A frame is too quick for its progress to be worth reporting."""
+        return _paint(partial(self.network, wanted=tiles), canvas, self.mix, keep, self.noise)
 
 
 def _paint(

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from impasto.masks.faces import KEEP, face_maps
+from impasto.masks.faces import KEEP
 from impasto.media.sizes import Size, fit
-from impasto.media.tensors import blur, extent, resample, to_tensor
+from impasto.media.tensors import blur, extent, resample
 from impasto.painting.options import PaintOptions
 from impasto.painting.regions import MAP_SIDE, Regions
 
-SEARCH_SIDE = 768
-"""The longer side at which a crop looks for faces."""
 FACE_WEIGHT = 3
 """All faces together, against the subject's 1: a crop may lose feet, but not heads."""
 CENTRING = 0.2
@@ -31,12 +29,16 @@ class Framing:
         x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
         return pixels[y : max(round(bottom * height), y + 1), x : max(round(right * width), x + 1)]
 
+    def cropped_regions(self, whole: Regions) -> Regions:
+        maps = whole.found, whole.drawn, whole.faces
+        return Regions(*(None if values is None else self.cropped(values) for values in maps))
+
     def __call__(self, pixels: Tensor) -> Tensor:
         return resample(self.cropped(pixels), self.size)
 
 
 def framing_for(photo: Tensor, regions: Regions, options: PaintOptions) -> Framing:
-    """A print is cropped to its shape, about the subject. Anything else shows the whole."""
+    """A print is cropped to its shape, about its `regions`. Anything else shows the whole."""
     (width, height), size = extent(photo), options.result_size(extent(photo))
     if options.print_inches is None:
         return Framing(size)
@@ -51,17 +53,16 @@ def framing_for(photo: Tensor, regions: Regions, options: PaintOptions) -> Frami
 def _interest(photo: Tensor, regions: Regions) -> Tensor:
     """A small map of the faces, and of the subject or, with none known, of what stands out."""
     size = fit(extent(photo), MAP_SIDE)
-    small = resample(photo, fit(extent(photo), SEARCH_SIDE))
     if regions.subject is None:
         # Achanta et al.'s saliency, against the colour of the picture's rim.
-        colours = blur(resample(small, size).float(), 3)
+        colours = blur(resample(photo, size).float(), 3)
         rim = torch.cat([colours[0], colours[-1], colours[:, 0], colours[:, -1]]).median(0).values
         interest = (colours - rim).square().sum(2) + 1
     else:
         interest = resample(regions.subject, size)
     interest = interest / interest.sum()
-    if (faces := face_maps(small.cpu().numpy())) is not None:
-        heads = resample(to_tensor(faces[..., KEEP], photo.device), size)
+    if regions.faces is not None:
+        heads = resample(regions.faces[..., KEEP], size)
         interest += FACE_WEIGHT * heads / (heads.sum() + 1e-6)
     return interest
 

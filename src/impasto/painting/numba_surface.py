@@ -88,8 +88,8 @@ def _dab_rows(
                 continue
             _find_drags(line[left:right], left, y, tile, zoom)
             for x in range(left, right):
-                from_x = min(max(x + np.int64(line[x, 0]), 0), width - 1)
-                from_y = min(max(y + np.int64(line[x, 1]), 0), height - 1)
+                from_x = min(max(x + int(line[x, 0]), 0), width - 1)
+                from_y = min(max(y + int(line[x, 1]), 0), height - 1)
                 red = enlarged[from_y, from_x, 0]
                 green = enlarged[from_y, from_x, 1]
                 blue = enlarged[from_y, from_x, 2]

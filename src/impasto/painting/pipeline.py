@@ -8,8 +8,8 @@ from torch import Tensor
 
 from impasto.errors import ImpastoError, Interrupted
 from impasto.media.picture import Picture
-from impasto.media.sizes import fit
-from impasto.media.tensors import resample, to_tensor
+from impasto.media.sizes import Size, fit, scaled
+from impasto.media.tensors import extent, resample, to_tensor
 from impasto.networks.devices import choose_device, exclusive
 from impasto.painting.feedforward import FeedForward
 from impasto.painting.framing import framing_for
@@ -17,13 +17,15 @@ from impasto.painting.like.optimisation import Optimisation
 from impasto.painting.like.paintings import Painting
 from impasto.painting.method import Method
 from impasto.painting.options import PaintOptions
-from impasto.painting.protection import Protection
+from impasto.painting.protection import Protection, faces_in
 from impasto.painting.regions import Regions
 from impasto.painting.scene import Scene
 from impasto.progress import Report
 
 ABOUT_THE_SUBJECT = ("only", "subject_colors", "protect")
 """Any of these brings a search for it, unless there is a mask."""
+MAX_UNCROPPED_SIDE = 4096
+"""For the search for faces before a crop. It bounds the work on a panorama."""
 
 
 class Pipeline:
@@ -83,23 +85,33 @@ class Pipeline:
 
         With `shown`, the result is the same painting with its longer side at that many pixels.
         """
-        options, strength = self.options, self.options.strength
+        options = self.options
+        canvas_size = self.method.canvas(options.result_size(extent(photo)))
         whole = Regions(self.protection.found(photo), self.protection.drawn(photo, mask))
+        is_cropped = options.print_inches is not None
+        if is_cropped:
+            # The crop needs the faces too, so they are found once, in the whole picture.
+            uncropped = resample(photo, _uncropped_size(extent(photo), canvas_size))
+            whole = replace(whole, faces=faces_in(uncropped))
         framing = framing_for(photo, whole, options)
-        canvas_size = self.method.canvas(framing.size)
         framing = replace(framing, size=fit(framing.size, shown)) if shown else framing
         canvas = resample(framing.cropped(photo), canvas_size)
         photo = canvas if framing.size == canvas_size else framing(photo)
         alpha = None if alpha is None else framing(alpha)
-        if not strength:
+        if not options.strength:
             return photo.clone(), alpha
-        found, drawn = (
-            None if m is None else framing.cropped(m) for m in (whole.found, whole.drawn)
-        )
-        regions = Regions(found, drawn, self.protection.faces(canvas))
-        scene = Scene(photo, canvas, regions, options, strength)
+        regions = framing.cropped_regions(whole)
+        if not (is_cropped and options.faces):
+            regions = replace(regions, faces=self.protection.faces(canvas))
+        scene = Scene(photo, canvas, regions, options, options.strength)
         try:
             painting = scene.painting(lambda canvas, keep: self.method(canvas, keep, report))
         except Interrupted as stop:
             raise Interrupted((scene.composite(scene.finish(stop.so_far)), alpha)) from None
         return scene.composite(painting), alpha
+
+
+def _uncropped_size(photo: Size, canvas: Size) -> Size:
+    """The whole photo's size at the scale at which a crop of it fills the canvas, within limits."""
+    scale = max(canvas[0] / photo[0], canvas[1] / photo[1])
+    return scaled(photo, min(scale, MAX_UNCROPPED_SIDE / max(photo)))

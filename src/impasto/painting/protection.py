@@ -36,8 +36,13 @@ class Protection:
         return to_tensor(mask, photo.device)
 
     def faces(self, canvas: Tensor) -> Tensor | None:
-        maps = face_maps(canvas.cpu().numpy()) if self.keeps_faces else None
-        return None if maps is None else to_tensor(maps, canvas.device)
+        return faces_in(canvas) if self.keeps_faces else None
+
+
+def faces_in(rgb: Tensor) -> Tensor | None:
+    """`face_maps` on the picture's device."""
+    maps = face_maps(rgb.cpu().numpy())
+    return None if maps is None else to_tensor(maps, rgb.device)
 
 
 def subject_in(photo: Tensor, finder: Callable[[Picture], np.ndarray]) -> Tensor:

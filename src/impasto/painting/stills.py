@@ -7,14 +7,61 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
 
 from impasto.errors import NOTICES, ImpastoError, Interrupted, naming
-from impasto.media.files import written_atomically
+from impasto.media.files import refuse_existing, written_atomically
 from impasto.media.images import read_pages
 from impasto.media.sequences import is_pattern
 from impasto.media.writing import encode, writable_format
 from impasto.painting.pipeline import Pipeline
 from impasto.progress import Report
+
+
+class StagedStill:
+    """A photo's way from file to file in three stages, each of which may run in its own thread.
+
+    Making it reads the first page. Then come `run`, which paints, and `write`.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        mask: np.ndarray | None,
+        source: Path | BinaryIO,
+        target: Path | BinaryIO,
+        force: bool,
+    ) -> None:
+        if isinstance(target, Path) and is_pattern(target):
+            raise ImpastoError("an image sequence is made from a clip or another sequence", target)
+        self.pipeline = pipeline
+        self.mask = mask
+        self.source = source
+        self.target = target
+        self.force = force
+        self.painted: list[Image.Image] = []
+        self.pages = read_pages(source)
+        self.first = next(self.pages)
+        self.name = target if isinstance(target, Path) else Path(f"the output{self.first.suffix}")
+        self.format = writable_format(self.name, pipeline.options.result_size(self.first.size))
+
+    def run(self, report: Report) -> None:
+        """Paint as many pages as the target's format holds."""
+        if isinstance(self.target, Path) and not self.force:
+            refuse_existing(self.target)
+        with closing(self.pages), naming(self.source if isinstance(self.source, Path) else None):
+            for page in chain([self.first], self.pages if self.format.pages else ()):
+                self.painted.append(self.pipeline.paint_picture(page, self.mask, report).to_pil())
+            if next(self.pages, None):
+                NOTICES.warning("painted only the first page; a TIFF holds them all")
+
+    def write(self) -> None:
+        with _writing(self.target, self.force) as write:
+            write(self.encoded())
+
+    def encoded(self) -> bytes:
+        first, *others = self.painted
+        return encode(first, self.format, others, self.pipeline.options.quality)
 
 
 def paint_still_file(
@@ -25,26 +72,19 @@ def paint_still_file(
     force: bool,
     report: Report,
 ) -> None:
-    options, painted, stopped = pipeline.options, [], False
-    if isinstance(target, Path) and is_pattern(target):
-        raise ImpastoError("an image sequence is made from a clip or another sequence", target)
-    with closing(read_pages(source)) as pages:
-        first = next(pages)
-        name = target if isinstance(target, Path) else Path(f"the output{first.suffix}")
-        kind = writable_format(name, options.result_size(first.size))
-        with _writing(target, force) as write:
-            try:
-                with naming(source if isinstance(source, Path) else None):
-                    for page in chain([first], pages if kind.pages else ()):
-                        painted.append(pipeline.paint_picture(page, mask, report).to_pil())
-                    if next(pages, None):
-                        NOTICES.warning("painted only the first page; a TIFF holds them all")
-            except Interrupted as stop:
-                painted.append(stop.so_far.to_pil())
-                stopped = True
-            write(encode(painted[0], kind, painted[1:], options.quality))
+    """All stages in turn. An optimisation that Ctrl-C stops is written as far as it came."""
+    still = StagedStill(pipeline, mask, source, target, force)
+    stopped = False
+    # The target is opened first, so that a folder that cannot be written fails before long work.
+    with closing(still.pages), _writing(target, force) as write:
+        try:
+            still.run(report)
+        except Interrupted as stop:
+            still.painted.append(stop.so_far.to_pil())
+            stopped = True
+        write(still.encoded())
     if stopped:
-        raise KeyboardInterrupt(f"the picture so far is in {name}")
+        raise KeyboardInterrupt(f"the picture so far is in {still.name}")
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def warp(values: Tensor, flow: np.ndarray, is_soft: bool = False) -> Tensor:
     One that `is_soft` has no edges to keep, and may be sampled more cheaply.
     """
     size = extent(values)
-    in_pixels = resample(to_tensor(flow * np.float32(size), values.device), size)
+    in_pixels = resample(to_tensor(flow * np.array(size, np.float32), values.device), size)
     if values.is_cpu:
         # OpenCV's sampler is several times as fast as torch's.
         method = cv2.INTER_LINEAR if is_soft else cv2.INTER_CUBIC

@@ -21,7 +21,7 @@ STRIP_ROWS = 128
 def to_srgb(frame: av.VideoFrame, space: ColourSpace) -> np.ndarray:
     """A frame in gbrp10le as (height, width, 3) bytes, or one in gbrap10le as four channels."""
     green, blue, red, *alpha = (
-        np.frombuffer(plane, np.uint16).reshape(frame.height, -1) for plane in frame.planes
+        np.asarray(plane).view(np.uint16).reshape(frame.height, -1) for plane in frame.planes
     )
     result = np.empty((frame.height, frame.width, 3 + len(alpha)), np.uint8)
     table = _table(space)

@@ -31,15 +31,15 @@ def carry(
     """Move `layers` on by a frame. Gives the new layers, and their blend of four channels.
 
     `fresh` is the frame's own painting. `fields` is a small map of (height, width, 4): the flow in
-    the layers' pixels, how far `fresh` covers them, and a spare. `share` is the newer layer's in
-    the blend. At a key frame the newer layer becomes the older, and `fresh` takes its place.
+    the layers' pixels, and how far `fresh` covers the older and the newer. `share` is the newer's
+    in the blend. At a key frame the newer layer becomes the older, and `fresh` takes its place.
     """
     fields = _stretched(fields, layers)
     detail = (_fine(fresh.float())[..., 1:2].abs() * DETAIL_SCALE).clamp(max=255)
     painting = torch.cat([fresh.float(), detail], 2)
     older, newer = warp_tensor(layers.float(), fields[..., :2]).chunk(2, 2)
     older = older.lerp(newer, is_key).lerp(painting, fields[..., 2:3])
-    newer = newer.lerp(painting, fields[..., 2:3].maximum(is_key))
+    newer = newer.lerp(painting, fields[..., 3:].maximum(is_key))
     blend = older.lerp(newer, share)
     return to_bytes(torch.cat([older, newer], 2)), to_bytes(blend)
 

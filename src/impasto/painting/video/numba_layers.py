@@ -68,7 +68,7 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
 
 
 @inlined
-def _fine_green(pixels: np.ndarray, y: int, x: int) -> float:
+def _fine_green(pixels: np.ndarray, y: int, x: int) -> np.float32:
     """How far green lies from the mean of its four neighbours."""
     height, width, _ = pixels.shape
     around = np.int32(pixels[max(y - 1, 0), x, 1]) + np.int32(pixels[min(y + 1, height - 1), x, 1])
@@ -123,15 +123,14 @@ def _carry_rows(
             else:
                 both = _bicubic(layers, y * PHASES + down, x * PHASES + right, weights)
             older, newer = halves(both)
-            cover = line[x, 2]
-            if is_key or cover > 0:
+            if is_key or line[x, 2] + line[x, 3] > 0:
                 detail = min(_fine_green(fresh, y, x) * DETAIL_SCALE, 255)
                 painting = vector((fresh[y, x, 0], fresh[y, x, 1], fresh[y, x, 2], detail))
                 if is_key:
                     older = newer
                     newer = painting
-                older = older + (painting - older) * cover
-                newer = newer + (painting - newer) * cover
+                older = older + (painting - older) * line[x, 2]
+                newer = newer + (painting - newer) * line[x, 3]
             store(moved, (y, x, 0), joined(older, newer))
             store(blend, (y, x, 0), older + (newer - older) * share)
 

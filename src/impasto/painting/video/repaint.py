@@ -59,36 +59,45 @@ class RepaintPlanner:
     ) -> Plan:
         """`share` and `is_key` are as in `layers.carry`. `features` is a map of eyes and mouths."""
         size = size_of(motion.now)
-        now = torch.from_numpy(motion.now)
         flow = cv2.multiply(motion.flow, size)  # type: ignore[call-overload]
         nothing = np.zeros_like(motion.trust)
+        timing = torch.tensor(share), torch.tensor(is_key)
 
-        def carried(cover: np.ndarray) -> tuple[Tensor, np.ndarray]:
-            fields = torch.from_numpy(cv2.merge([flow, cover, nothing]))
-            timing = torch.tensor(share), torch.tensor(is_key)
-            footage, blend = numba_layers.carry(self.footage, now, fields, *timing)
-            return footage, cv2.cvtColor(blend.numpy(), cv2.COLOR_RGBA2RGB)
+        def carried(*covers: np.ndarray) -> tuple[Tensor, Tensor]:
+            fields = torch.from_numpy(cv2.merge([flow, *covers]))
+            return numba_layers.carry(self.footage, torch.from_numpy(motion.now), fields, *timing)
 
-        footage, shown = carried(nothing)
-        older, newer = (1 - (1 - layer) * motion.trust for layer in self._moved_smear(flow))
-        if is_key:
-            older, newer = newer, nothing
-        difference = cv2.cvtColor(cv2.absdiff(shown, motion.now), cv2.COLOR_RGB2GRAY)
-        need = np.maximum(mismatch(difference * DRIFT_WEIGHT), older + (newer - older) * share)
-        if features is not None:
-            need = np.minimum(need * (1 + FACE_URGENCY * cv2.resize(features, size)), 1)
+        footage, shown = carried(nothing, nothing)
+        smears = [
+            1 - (1 - smear) * motion.trust for smear in cv2.split(warp_array(self.smear, flow))
+        ]
+        older_smear, newer_smear = (smears[1], nothing) if is_key else smears
+        urgency = None if features is None else 1 + FACE_URGENCY * cv2.resize(features, size)
+        shown_smear = older_smear + (newer_smear - older_smear) * share
+        older_tiles, older_cover = self._repair(_rgb(shown), shown_smear, motion.now, urgency)
+        # The newer layer is judged alone. Nothing then outlasts two key frames, so an image
+        # sequence that is stopped can carry on with the same strokes.
+        newer = _rgb(footage.view(torch.int32)[..., 1:].contiguous().view(torch.uint8))
+        newer_tiles, newer_cover = self._repair(newer, newer_smear, motion.now, urgency)
 
-        tiles = self._tiles_for(need)
-        cover = nothing
+        tiles = older_tiles | newer_tiles
         if tiles.any():
-            cover = need * self._feathered(tiles, size)
-            footage, shown = carried(cover)
+            footage, shown = carried(older_cover, newer_cover)
         self.footage = footage
-        self.smear = cv2.merge([older * (1 - cover), newer * (1 - cover)])
-        return Plan(tiles, cv2.merge([motion.flow, cover, nothing]), _tone(shown, motion.now))
+        self.smear = cv2.merge([older_smear * (1 - older_cover), newer_smear * (1 - newer_cover)])
+        fields = cv2.merge([motion.flow, older_cover, newer_cover])
+        return Plan(tiles, fields, _tone(_rgb(shown), motion.now))
 
-    def _moved_smear(self, flow: np.ndarray) -> tuple[np.ndarray, ...]:
-        return tuple(cv2.split(warp_array(self.smear, flow)))
+    def _repair(
+        self, carried: np.ndarray, smear: np.ndarray, now: np.ndarray, urgency: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The tiles to paint for some `carried` footage, and a map of how far they cover it."""
+        difference = cv2.cvtColor(cv2.absdiff(carried, now), cv2.COLOR_RGB2GRAY)
+        need = np.maximum(mismatch(difference * DRIFT_WEIGHT), smear)
+        if urgency is not None:
+            need = np.minimum(need * urgency, 1)
+        tiles = self._tiles_for(need)
+        return tiles, need * (self._feathered(tiles, size_of(now)) if tiles.any() else 0)
 
     def _cells(self) -> Size:
         return -(-self.canvas[0] // CELL), -(-self.canvas[1] // CELL)
@@ -96,12 +105,12 @@ class RepaintPlanner:
     def _tiles_for(self, need: np.ndarray) -> np.ndarray:
         """The tiles that hold a cell in need, or the cell next to one, for the feathered edge."""
         urgent = cv2.resize(need, self._cells(), interpolation=cv2.INTER_AREA) > REPAINT_NEED
-        urgent = cv2.dilate(urgent.view(np.uint8), np.ones((3, 3), np.uint8))
+        widened = cv2.dilate(urgent.view(np.uint8), np.ones((3, 3), np.uint8))
         rows, columns = tile_grid(*self.canvas)
         per_tile = TILE_SIDE // CELL
         cells = np.zeros((rows * per_tile, columns * per_tile), bool)
-        cells[: urgent.shape[0], : urgent.shape[1]] = urgent
-        return cells.reshape(rows, per_tile, columns, per_tile).any((1, 3))
+        cells[: urgent.shape[0], : urgent.shape[1]] = widened
+        return cells.reshape(rows, per_tile, columns, per_tile).max((1, 3))
 
     def _feathered(self, tiles: np.ndarray, size: Size) -> np.ndarray:
         """A map of `size` that is 1 on `tiles`, and falls to 0 just inside their outline."""
@@ -112,6 +121,10 @@ class RepaintPlanner:
         reach = max(round(CELL * width / self.canvas[0]), 2)
         # The blur is 0.5 on the outline. The result starts from 0 a quarter of the way further in.
         return np.clip((cv2.blur(inside, (2 * reach + 1, 2 * reach + 1)) - 0.65) / 0.35, 0, 1)
+
+
+def _rgb(four_channels: Tensor) -> np.ndarray:
+    return cv2.cvtColor(four_channels.numpy(), cv2.COLOR_RGBA2RGB)
 
 
 def _tone(shown: np.ndarray, now: np.ndarray) -> np.ndarray:

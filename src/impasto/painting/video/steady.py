@@ -56,7 +56,7 @@ class TemporalBlender:
         if is_key or plan.tiles.any():
             self.fresh = paint(None if is_key else plan.tiles)
 
-        fields = cv2.multiply(plan.flow_and_cover, (*extent(self.fresh), 1, 0))  # type: ignore[call-overload]
+        fields = cv2.multiply(plan.flow_and_cover, (*extent(self.fresh), 1, 1))  # type: ignore[call-overload]
         maps = fields, plan.tone, np.array(share, np.float32), np.array(is_key, np.float32)
         arguments = [self.layers, self.fresh, *(to_tensor(m, self.fresh.device) for m in maps)]
         self.layers, frame = self._step(arguments)
@@ -83,6 +83,6 @@ def _layers_of(painting: Tensor) -> Tensor:
     """Layers that both hold `painting`: it covers empty ones wholly."""
     backend = numba_layers if painting.is_cpu else layers
     empty = painting.new_zeros(*painting.shape[:2], 8)
-    covering = torch.tensor([[[0.0, 0.0, 1.0, 0.0]]], device=painting.device)
+    covering = torch.tensor([[[0.0, 0.0, 1.0, 1.0]]], device=painting.device)
     zero = covering.new_zeros(())
     return backend.carry(empty, painting, covering, zero, zero)[0]

@@ -14,7 +14,7 @@ import impasto
 from impasto.evaluation import deception, detection, retention
 from impasto.evaluation.results import PAINTINGS, PHOTOS
 from impasto.evaluation.rsscd import relative_distances
-from impasto.evaluation.scores import bootstrap, mean_over_artists
+from impasto.evaluation.scores import Score, Table, bootstrap, mean_over_artists
 
 
 @pytest.fixture
@@ -65,8 +65,8 @@ def test_reference_rows_are_held_out():
     random = np.random.default_rng(0)
     classes = {name: [Path(f"{name}{n}") for n in range(30)] for name in "abc"}
     features = {path: random.normal(size=500) for paths in classes.values() for path in paths}
-    verdicts = deception._verdicts(classes, {}, features)
-    assert np.mean([path.name[0] == name for path, name in verdicts.items()]) < 0.5
+    predictions = deception.cross_validated_predictions(classes, {}, features)
+    assert np.mean([path.name[0] == name for path, name in predictions.items()]) < 0.5
 
 
 def test_rsscd_by_hand():
@@ -174,6 +174,20 @@ def test_reports_keep_names_as_text(results, cli, judged):
     assert cli("evaluate", "report", "r.json", "-o", "again.html")[0] == 0
     assert Path("again.html").read_text() == page
     assert "already exists" in cli("evaluate", "report", "r.json", "-o", "r.html")[2][0]
+
+
+def test_a_reports_numbers_are_on_a_phones_screen(folder, browser):
+    row = {f"artist-with-a-long-name-{n}": Score(0.5, 0.25, 0.75, 100, 0.001) for n in range(5)}
+    names = ["a/method/with/a/very/long/path/as/its/name/" * 2, "other"]
+    pictures = [dict.fromkeys(names, "photo.jpg")]
+    impasto.write_report(Table("Test", dict.fromkeys(names, row), gallery=pictures), "report.html")
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    page.goto((folder / "report.html").as_uri())
+    boxes = [number.bounding_box() for number in page.locator("td b, td small").all()]
+    assert len(boxes) == 20
+    assert all(box["x"] >= 0 and box["x"] + box["width"] <= 360 for box in boxes)
+    assert page.locator("td").get_by_text("artist-with-a-long-name-4").first.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,12 @@ from typing import Protocol
 
 class Report(Protocol):
     def __call__(self, share: float, note: str = "", /) -> object:
-        """Takes the share of the work that is done, 0..1, and for video a note of its speed."""
+        """A progress callback. `share` is how much of the work is done, from 0 to 1.
+
+        `note` is a few words to show, such as a video's speed. To stop the work as Ctrl-C would,
+        the callback raises `KeyboardInterrupt`.
+        """
 
 
 def ignore(share: float, note: str = "", /) -> None:
-    """The report for callers who do not ask."""
+    """The default `Report`, which does nothing."""

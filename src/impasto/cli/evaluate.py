@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from impasto.evaluation.scores import Table
 
 evaluate = App(name="evaluate", help="Measure folders of results, from Impasto or another tool.")
+PIPE_WIDTH = 120
+"""The characters in a line of a table, if the output is not a terminal."""
 FLAT = Parameter(name="*")
+"""Makes each field of a dataclass an option of the command."""
 Folders = Annotated[list[Path], Parameter(help="A folder of results for each method.")]
 
 
@@ -31,20 +34,26 @@ class Reports:
     force: bool = False
     """Replace files that exist."""
 
-    def make(self, measure: Callable[[Report], "Table | list[Table]"], *reads: Path | None) -> None:
-        """`reads` are the files of labels, which no report may replace."""
+    def make(
+        self, measure: Callable[[Report], "Table | list[Table]"], *inputs: Path | None
+    ) -> None:
+        """Call `measure` under a progress bar, print its tables, and write the reports.
+
+        Outputs that cannot be written are refused first. None may replace one of `inputs`.
+        """
         from impasto.evaluation.report import as_lines, write_report, writer_for
 
-        refuse_input(self.output, *reads)
+        refuse_input(self.output, *inputs)
         for path in self.output:
             writer_for(path)
             if not self.force:
                 refuse_existing(path)
         with progress_bar("measuring") as report:
-            found = measure(report)
-        tables = found if isinstance(found, list) else [found]
+            measured = measure(report)
+        tables = measured if isinstance(measured, list) else [measured]
+        width = shutil.get_terminal_size((PIPE_WIDTH, 0)).columns
         for table in tables:
-            for line in as_lines(table, shutil.get_terminal_size((120, 0)).columns):
+            for line in as_lines(table, width):
                 say(line)
         for path in dict.fromkeys(self.output):
             write_report(tables, path, force=self.force)
@@ -67,9 +76,10 @@ def deception(
         paintings: A folder with a folder for each artist. Repeat it to add more.
         photos: Unpainted photos, best with those that the results were made from.
     """
-    chosen = asdict(options)
     reports.make(
-        lambda r: impasto.deception_rate(results, paintings, photos, report=r, **chosen),
+        lambda report: impasto.deception_rate(
+            results, paintings, photos, report=report, **asdict(options)
+        ),
         options.people,
     )
 
@@ -88,7 +98,9 @@ def retention(
     Args:
         photos: The unpainted photos, in folders with names such as n01440764.
     """
-    reports.make(lambda r: impasto.content_retention(results, photos, report=r, **asdict(options)))
+    reports.make(
+        lambda report: impasto.content_retention(results, photos, report=report, **asdict(options))
+    )
 
 
 @evaluate.command
@@ -98,7 +110,7 @@ def detail(results: Folders, /, *, photos: Path, reports: Reports = Reports()) -
     Args:
         photos: The photos that the results were made from.
     """
-    reports.make(lambda r: impasto.detail_kept(results, photos, report=r))
+    reports.make(lambda report: impasto.detail_kept(results, photos, report=report))
 
 
 @evaluate.command
@@ -118,7 +130,7 @@ def rsscd(
         photos: The photos that the results were made from.
     """
     reports.make(
-        lambda r: impasto.rsscd(results, paintings, photos, report=r, **asdict(options)),
+        lambda report: impasto.rsscd(results, paintings, photos, report=report, **asdict(options)),
         options.people,
     )
 
@@ -138,7 +150,8 @@ def detection(
         labels: COCO's instances file for the photos that the results were made from.
     """
     reports.make(
-        lambda r: impasto.person_detection(results, labels, report=r, **asdict(options)), labels
+        lambda report: impasto.person_detection(results, labels, report=report, **asdict(options)),
+        labels,
     )
 
 
@@ -149,7 +162,7 @@ def masks(results: Folders, /, *, truth: Path, reports: Reports = Reports()) -> 
     Args:
         truth: A folder of true masks, with the same names.
     """
-    reports.make(lambda r: impasto.mask_quality(results, truth, report=r))
+    reports.make(lambda report: impasto.mask_quality(results, truth, report=report))
 
 
 @evaluate.command
@@ -159,7 +172,7 @@ def flicker(results: Folders, /, *, clips: Path, reports: Reports = Reports()) -
     Args:
         clips: The unpainted clips, with the same names.
     """
-    reports.make(lambda r: impasto.flicker(results, clips, report=r))
+    reports.make(lambda report: impasto.flicker(results, clips, report=report))
 
 
 @evaluate.command(name="report")
@@ -171,4 +184,4 @@ def join(files: list[Path], /, *, reports: Reports = Reports()) -> None:
     """
     from impasto.evaluation.report import read_report
 
-    reports.make(lambda r: [table for path in files for table in read_report(path)], *files)
+    reports.make(lambda report: [table for path in files for table in read_report(path)], *files)

@@ -1,7 +1,8 @@
 """Deception rate (tables 1 and 5): how often an artist classifier names the intended artist."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -18,16 +19,30 @@ from impasto.evaluation.results import (
     PHOTOS,
     Methods,
     Results,
+    all_paths,
     artist_of,
-    every,
     gallery,
+    mismatch_notes,
     read_methods,
-    unequal,
 )
 from impasto.evaluation.scores import Score, Table, bootstrap, mean_over_artists
 from impasto.progress import Report, ignore
 
 FOLDS = 5
+INVERSE_REGULARISATION = 0.05
+"""scikit-learn's C. It is small because there are far more features than paintings."""
+MAX_ITERATIONS = 500
+FINGERPRINT_FEATURES = 9
+"""The indices of this many of a picture's largest features choose its fold, if no photo does."""
+
+
+class Trial(NamedTuple):
+    """A picture that is meant to pass as an artist's work."""
+
+    picture: Path
+    artist: str
+    source: Path
+    """The photo that it was made from, or the picture itself if there is none."""
 
 
 def deception_rate(
@@ -37,81 +52,109 @@ def deception_rate(
 
     The options are `DeceptionOptions`' fields.
     """
-    chosen = DeceptionOptions(**options)
-    methods, artists = read_methods(results), artists_in(paintings)
-    classes = _checked(artists | {PHOTOS: files_in(photos)})
+    settings = DeceptionOptions(**options)
+    methods = read_methods(results)
+    artists = artists_in(paintings)
+    classes = artists | {PHOTOS: files_in(photos)}
+    _check_classes(classes)
     sources = Sources(classes[PHOTOS], photos)
-    origin = {path: sources.find(path) or path for path in every(methods)}
-    aims = {
-        name: [(path, artist_of(path, artists, chosen.artist)) for path in paths]
+    source_of = {path: sources.find(path) or path for path in all_paths(methods)}
+
+    trials = {
+        name: [
+            Trial(path, artist_of(path, artists, settings.artist), source_of[path])
+            for path in paths
+        ]
         for name, paths in methods.items()
     }
-    wanted = sorted({artist for pairs in aims.values() for _, artist in pairs})
-    aims[PAINTINGS] = [(path, artist) for artist in wanted for path in artists[artist]]
-    aims[PHOTOS] = [(path, artist) for artist in wanted for path in classes[PHOTOS]]
+    targets = sorted({trial.artist for row in trials.values() for trial in row})
+    trials[PAINTINGS] = [Trial(path, name, path) for name in targets for path in artists[name]]
+    trials[PHOTOS] = [Trial(path, name, path) for name in targets for path in classes[PHOTOS]]
 
-    features = features_of([*every(classes), *origin], chosen.network, "texture", chosen, report)
-    verdicts = _verdicts(classes, origin, features)
+    pictures = [*all_paths(classes), *source_of]
+    features = features_of(pictures, settings.network, "texture", settings, report)
+    predictions = cross_validated_predictions(classes, source_of, features)
     people = None
-    if chosen.by_person:
-        seen = {origin.get(path, path) for pairs in aims.values() for path, _ in pairs}
-        people = with_people(sorted(seen), chosen.people, chosen, report)
+    if settings.by_person:
+        all_sources = sorted({trial.source for row in trials.values() for trial in row})
+        people = with_people(all_sources, settings.people, settings, report)
 
-    def row(pairs: list[tuple[Path, str]]) -> dict[str, Score]:
-        samples = np.array([(wanted.index(aim), verdicts[path] == aim) for path, aim in pairs])
-        groups = np.array([str(origin.get(path, path)) for path, _ in pairs])
-        parts = {"(all)": np.ones(len(pairs), bool)}
-        if people is not None:
-            parts["(person)"] = np.array([Path(group) in people for group in groups])
-            parts["(non-person)"] = ~parts["(person)"]
-        if len(wanted) > 1:
-            parts |= {artist: samples[:, 0] == index for index, artist in enumerate(wanted)}
-        return {
-            column: bootstrap(samples[part], list(groups[part]), mean_over_artists)
-            for column, part in parts.items()
-            if part.any()
+    rows = {
+        name: {
+            column: _rate(subset, predictions, targets)
+            for column, subset in _columns(row, targets, people).items()
         }
-
+        for name, row in trials.items()
+    }
     notes = [
         f"Higher is better. The classifier tells {len(artists)} artists and photos apart, on "
-        f"{chosen.network}. It judges only pictures that it was not fitted on.",
+        f"{settings.network}. It judges only pictures that it was not fitted on.",
         "Rates from different classifiers do not compare: other artists, paintings or photos "
         "make another classifier.",
         "A tinted photo can deceive it too, so read this beside detail kept: evaluate detail.",
+        *mismatch_notes(methods),
     ]
-    rows = {name: row(pairs) for name, pairs in aims.items()}
-    return Table("Deception rate", rows, notes + unequal(methods), gallery(methods, sources.find))
+    return Table("Deception rate", rows, notes, gallery(methods, sources.find))
 
 
-def _checked(classes: Methods) -> Methods:
-    if len(classes) < 3:
+def cross_validated_predictions(
+    classes: Methods, source_of: dict[Path, Path], features: dict[Path, np.ndarray]
+) -> dict[Path, str]:
+    """Classify the pictures of `classes`, and the results that are the keys of `source_of`.
+
+    Each is judged by a classifier that saw neither it nor the photo that it came from.
+    """
+    labels = {path: name for name, paths in classes.items() for path in paths}
+    folds = {path: index % FOLDS for index, path in enumerate(labels)}
+    for path, source in source_of.items():
+        # By contents, so that a picture gets the same judge whatever else is being scored.
+        fingerprint = int(features[path].argsort()[-FINGERPRINT_FEATURES:].sum())
+        folds.setdefault(path, folds.get(source, fingerprint % FOLDS))
+
+    predictions: dict[Path, str] = {}
+    for fold in sorted(set(folds.values())):
+        training = [path for path in labels if folds[path] != fold]
+        held_out = [path for path in folds if folds[path] == fold]
+        regression = LogisticRegression(
+            C=INVERSE_REGULARISATION, class_weight="balanced", max_iter=MAX_ITERATIONS
+        )
+        classifier = make_pipeline(StandardScaler(), regression)
+        training_features = np.stack([features[path] for path in training])
+        classifier.fit(training_features, [labels[path] for path in training])
+        predicted = classifier.predict(np.stack([features[path] for path in held_out]))
+        predictions.update(zip(held_out, predicted, strict=True))
+    return predictions
+
+
+def _check_classes(classes: Methods) -> None:
+    artists = [name for name in classes if name != PHOTOS]
+    if len(artists) < 2:
         raise ImpastoError(
-            f"the paintings are of one artist only ({next(iter(classes))}), so anything painted "
+            f"the paintings are of one artist only ({artists[0]}), so anything painted "
             "would pass as theirs; add folders of other artists"
         )
     for paths in classes.values():
         if len(paths) < 2:
             raise ImpastoError("a class needs two pictures, so that one can be held out", paths[0])
-    return classes
 
 
-def _verdicts(
-    classes: Methods, origin: dict[Path, Path], features: dict[Path, np.ndarray]
-) -> dict[Path, str]:
-    """Each picture's class, by a classifier that saw neither it nor the photo that it came from."""
-    known = {path: name for name, paths in classes.items() for path in paths}
-    folds = {path: index % FOLDS for index, path in enumerate(known)}
-    for path, source in origin.items():
-        # By contents, so that a picture gets the same judge whatever else is being scored.
-        folds.setdefault(path, folds.get(source, int(features[path].argsort()[-9:].sum()) % FOLDS))
-    verdicts: dict[Path, str] = {}
-    for fold in sorted(set(folds.values())):
-        taught = [path for path in known if folds[path] != fold]
-        judged = [path for path in folds if folds[path] == fold]
-        judge = make_pipeline(
-            StandardScaler(), LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
-        )
-        judge.fit(np.stack([features[path] for path in taught]), [known[path] for path in taught])
-        named = judge.predict(np.stack([features[path] for path in judged]))
-        verdicts.update(zip(judged, named, strict=True))
-    return verdicts
+def _columns(
+    trials: list[Trial], targets: list[str], people: Collection[Path] | None
+) -> dict[str, list[Trial]]:
+    """The trials that count in each column of a row. Columns with none are left out."""
+    columns = {"(all)": trials}
+    if people is not None:
+        columns["(person)"] = [trial for trial in trials if trial.source in people]
+        columns["(non-person)"] = [trial for trial in trials if trial.source not in people]
+    if len(targets) > 1:
+        for artist in targets:
+            columns[artist] = [trial for trial in trials if trial.artist == artist]
+    return {column: subset for column, subset in columns.items() if subset}
+
+
+def _rate(trials: list[Trial], predictions: dict[Path, str], targets: list[str]) -> Score:
+    samples = [
+        (targets.index(trial.artist), predictions[trial.picture] == trial.artist)
+        for trial in trials
+    ]
+    return bootstrap(np.array(samples), [trial.source for trial in trials], mean_over_artists)

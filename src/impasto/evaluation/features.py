@@ -21,36 +21,47 @@ from impasto.progress import Report
 
 TEXTURE_SIDE = 384
 """At a classifier's usual 224 pixels, brush strokes would be lost."""
-CPU_PIXELS, GPU_PIXELS = 300_000, 10_000_000
-"""In one batch."""
+CPU_BATCH_PIXELS = 300_000
+"""Small batches stay in a CPU's cache."""
+GPU_BATCH_PIXELS = 10_000_000
+
+FeatureKind = Literal["logits", "embedding", "texture"]
+"""The method of `Classifier` that gives the features."""
 
 
 def features_of(
     paths: Sequence[Path],
     network: str,
-    kind: Literal["logits", "embedding", "texture"],
+    kind: FeatureKind,
     options: NetworkOptions,
     report: Report,
 ) -> dict[Path, np.ndarray]:
-    """One vector for the central square of each picture, from that method of `Classifier`."""
+    """One vector for the central square of each picture, from the timm classifier `network`."""
 
-    def compute(new: list[Path]) -> Iterator[np.ndarray]:
-        classifier = shared(Classifier, options, network)
-        side, share = classifier.side, classifier.model.pretrained_cfg.get("crop_pct", 1)
-        side, share = (TEXTURE_SIDE, 1) if kind == "texture" else (side, share)
+    def compute(uncached: list[Path]) -> Iterator[np.ndarray]:
+        return _extract(shared(Classifier, options, network), kind, uncached)
 
-        def square(path: Path) -> np.ndarray:
-            image = Image.fromarray(read_picture(path).rgb)
-            return np.asarray(ImageOps.fit(image, (side, side), bleed=(1 - share) / 2))
+    cache_key = network, kind, TEXTURE_SIDE, *identity_of(options)
+    return dict(zip(paths, cached(paths, cache_key, compute, report, network), strict=True))
 
-        on_cpu = classifier.device.type == "cpu"
-        squares = mapped(square, new, reading_threads(classifier.device))
-        count = max((CPU_PIXELS if on_cpu else GPU_PIXELS) // side**2, 1)
-        while batch := list(islice(squares, count)):
-            with torch.inference_mode():
-                pixels = to_tensor(np.stack(batch), classifier.device).permute(0, 3, 1, 2) / 255
-                vectors = getattr(classifier, kind)(classifier.standardised(pixels))
-            yield from vectors.cpu().numpy()
 
-    question = network, kind, TEXTURE_SIDE, *identity_of(options)
-    return dict(zip(paths, cached(paths, question, compute, report, network), strict=True))
+def _extract(classifier: Classifier, kind: FeatureKind, paths: list[Path]) -> Iterator[np.ndarray]:
+    if kind == "texture":
+        side = TEXTURE_SIDE
+        crop_share = 1
+    else:
+        side = classifier.side
+        crop_share = classifier.model.pretrained_cfg.get("crop_pct", 1)
+
+    def centre_crop(path: Path) -> np.ndarray:
+        image = Image.fromarray(read_picture(path).rgb)
+        return np.asarray(ImageOps.fit(image, (side, side), bleed=(1 - crop_share) / 2))
+
+    crops = mapped(centre_crop, paths, reading_threads(classifier.device))
+    batch_pixels = CPU_BATCH_PIXELS if classifier.device.type == "cpu" else GPU_BATCH_PIXELS
+    batch_size = max(batch_pixels // side**2, 1)
+    while batch := list(islice(crops, batch_size)):
+        with torch.inference_mode():
+            pixels = to_tensor(np.stack(batch), classifier.device).permute(0, 3, 1, 2) / 255
+            vectors = getattr(classifier, kind)(classifier.standardised(pixels))
+        yield from vectors.cpu().numpy()

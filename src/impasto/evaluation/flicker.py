@@ -8,7 +8,7 @@ import numpy as np
 
 from impasto.datasets.folders import Place, Sources, files_in
 from impasto.errors import ImpastoError, naming
-from impasto.evaluation.results import Results, read_methods, unequal
+from impasto.evaluation.results import Results, mismatch_notes, read_methods
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.formats import CLIP_SUFFIXES
 from impasto.media.picture import resize
@@ -19,33 +19,46 @@ from impasto.painting.video.motion import follow, within_frame
 from impasto.progress import Report, ignore
 
 SUFFIXES = {*CLIP_SUFFIXES, ".gif", ".webp"}
-RUN = 8
-"""Neighbouring frames are alike, so the bootstrap draws them in runs of this many."""
+BLOCK_FRAMES = 8
+"""Neighbouring frames are alike, so the bootstrap draws them in blocks of this many."""
+MIN_VISIBLE_SHARE = 0.5
+"""Two frames that have less of the picture in common lie on either side of a cut."""
+RELATIVE_FLOW_TOLERANCE = 0.01
+ABSOLUTE_FLOW_TOLERANCE = 0.5
+"""The forward-backward consistency check's two constants, from Sundaram et al., ECCV 2010."""
 
 
 def flicker(results: Results, clips: Place, *, report: Report = ignore) -> Table:
     """Warp error and sharpness of painted clips, each against the one of `clips` with its name."""
-    methods, sources = read_methods(results, SUFFIXES), Sources(files_in(clips, SUFFIXES), clips)
+    methods = read_methods(results, SUFFIXES)
+    sources = Sources(files_in(clips, SUFFIXES), clips)
     rows = {}
     for name, paths in methods.items():
-        parts = []
+        scores = []
+        blocks = []
         for path in paths:
-            parts.append(_of_files(sources.of(path), path))
-            report(len(parts) / len(paths), name)
-        runs = [(clip, row // RUN) for clip, part in enumerate(parts) for row in range(len(part))]
-        if not runs:
+            clip_scores = _score_clip(sources.of(path), path)
+            scores.append(clip_scores)
+            blocks += [(path, frame // BLOCK_FRAMES) for frame in range(len(clip_scores))]
+            report(len(scores) / len(paths), name)
+        if not blocks:
             raise ImpastoError(f"no two frames in a row of {name} show the same scene")
-        errors, sharp = np.concatenate(parts).T
-        rows[name] = {"warp error": bootstrap(errors, runs), "sharpness": bootstrap(sharp, runs)}
+        warp_errors, sharpnesses = np.concatenate(scores).T
+        rows[name] = {
+            "warp error": bootstrap(warp_errors, blocks),
+            "sharpness": bootstrap(sharpnesses, blocks),
+        }
     notes = ["In levels of 255. Less warp error is better, unless it is bought with sharpness."]
-    return Table("Flicker", rows, notes + unequal(methods))
+    return Table("Flicker", rows, notes + mismatch_notes(methods))
 
 
-def _of_files(source: Path, result: Path) -> np.ndarray:
-    with open_clip(result, Excerpt()) as painted, open_clip(source, Excerpt()) as plain:
-        frames = (resize(frame.pixels, painted.size) for frame in plain.frames)
+def _score_clip(source: Path, result: Path) -> np.ndarray:
+    """`frame_scores` of one result's file: (pairs of frames, 2)."""
+    with open_clip(result, Excerpt()) as painted, open_clip(source, Excerpt()) as unpainted:
+        source_frames = (resize(frame.pixels, painted.size) for frame in unpainted.frames)
+        painted_frames = (frame.pixels for frame in painted.frames)
         with naming(result):
-            return frame_scores(frames, [(frame.pixels for frame in painted.frames)])[:, 0]
+            return frame_scores(source_frames, [painted_frames])[:, 0]
 
 
 def frame_scores(
@@ -56,34 +69,46 @@ def frame_scores(
     Pairs with less than half of the picture in common are cuts, and are left out.
     """
     rows = []
-    for (before, *old), (now, *new) in pairwise(zip_longest(source, *results)):
-        if any(frame is None for frame in (now, *new)):
+    for previous_frames, frames in pairwise(zip_longest(source, *results)):
+        if any(frame is None for frame in frames):
             raise ImpastoError("the result and its source have different numbers of frames")
-        flow, visible = true_motion(before, now)
-        if visible.mean() >= 0.5:
-            pairs = zip(old, new, strict=True)
-            rows.append([(warp_error(a, b, flow, visible), sharpness(b)) for a, b in pairs])
+        flow, visible = reference_flow(previous_frames[0], frames[0])
+        if visible.mean() < MIN_VISIBLE_SHARE:
+            continue
+        row = []
+        for previous, current in zip(previous_frames[1:], frames[1:], strict=True):
+            row.append((warp_error(previous, current, flow, visible), sharpness(current)))
+        rows.append(row)
     return np.reshape(rows, (-1, len(results), 2))
 
 
-def true_motion(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Full-size DIS flow back from `now`, and the pixels that both RGB frames show.
+def reference_flow(previous: np.ndarray, current: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The backward optical flow between two RGB frames, and which pixels both of them show.
 
-    A pixel is visible if the two directions of flow agree on it (Sundaram et al., ECCV 2010).
+    The flow is DIS at full size, (height, width, 2) in pixels. A pixel is visible if it stays
+    within the frame and passes the forward-backward consistency check.
     """
-    finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    old, new = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (before, now))
-    back, forth = (finder.calc(*pair, None) for pair in ((new, old), (old, new)))  # type: ignore[call-overload]
-    forth = follow(forth, back)
-    gap, length = np.square(back + forth).sum(2), (np.square(back) + np.square(forth)).sum(2)
-    return back, (gap < 0.01 * length + 0.5) & within_frame(back)
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    previous_grey = cv2.cvtColor(previous, cv2.COLOR_RGB2GRAY)
+    current_grey = cv2.cvtColor(current, cv2.COLOR_RGB2GRAY)
+    backward = estimator.calc(current_grey, previous_grey, None)  # type: ignore[call-overload]
+    forward = estimator.calc(previous_grey, current_grey, None)  # type: ignore[call-overload]
+    forward = follow(forward, backward)
+    squared_error = np.square(backward + forward).sum(axis=2)
+    squared_length = (np.square(backward) + np.square(forward)).sum(axis=2)
+    tolerance = RELATIVE_FLOW_TOLERANCE * squared_length + ABSOLUTE_FLOW_TOLERANCE
+    return backward, (squared_error < tolerance) & within_frame(backward)
 
 
-def warp_error(before: np.ndarray, now: np.ndarray, flow: np.ndarray, visible: np.ndarray) -> float:
-    """Mean absolute difference, in levels of 255, between a frame and the last moved onto it."""
-    return float(np.abs(follow(before.astype(np.float32), flow) - now)[visible].mean())
+def warp_error(
+    previous: np.ndarray, current: np.ndarray, flow: np.ndarray, visible: np.ndarray
+) -> float:
+    """Mean absolute difference, in levels of 255, between a frame and the last warped onto it."""
+    warped = follow(previous.astype(np.float32), flow)
+    return float(np.abs(warped - current)[visible].mean())
 
 
 def sharpness(frame: np.ndarray) -> float:
     """Mean absolute Laplacian of an RGB frame's luminance."""
-    return float(np.abs(cv2.Laplacian(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.CV_32F)).mean())
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    return float(np.abs(cv2.Laplacian(grey, cv2.CV_32F)).mean())

@@ -1,10 +1,12 @@
 """How well importance masks match the masks that people drew."""
 
+from pathlib import Path
+
 import numpy as np
 
 from impasto.datasets.folders import Place, Sources, files_in
 from impasto.errors import naming
-from impasto.evaluation.results import Results, gallery, read_methods, unequal
+from impasto.evaluation.results import Results, gallery, mismatch_notes, read_methods
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_mask
 from impasto.media.picture import resize, size_of
@@ -13,19 +15,20 @@ from impasto.progress import Report, ignore
 
 BETA_SQUARED = 0.3
 """Weighs precision above recall, as is usual in salient object detection."""
+LEVELS = 256
+"""A mask is thresholded at each of this many grey levels."""
 
 
 def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> Table:
     """Max F-measure and IoU of folders of masks, against the masks in `truth`."""
-    sources, rows = Sources(files_in(truth), truth), {}
-    methods = {
-        name: [path for path in paths if not path.stem.endswith(".overlay")] or paths
-        for name, paths in read_methods(results).items()
-    }
+    sources = Sources(files_in(truth), truth)
+    methods = {name: _without_overlays(paths) for name, paths in read_methods(results).items()}
+    rows = {}
     for name, paths in methods.items():
         curves = []
         for path in paths:
-            mask, true_mask = read_mask(path), read_mask(sources.of(path))
+            mask = read_mask(path)
+            true_mask = read_mask(sources.of(path))
             with naming(path):
                 check_same_shape("mask", size_of(mask), "true mask", size_of(true_mask))
             curves.append(mask_curves(mask, true_mask))
@@ -34,7 +37,7 @@ def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> 
             "max F": bootstrap(np.array(curves), statistic=max_f_measure),
             "IoU": bootstrap(np.array(curves), statistic=mean_iou),
         }
-    notes = [f"Higher is better. F has beta squared {BETA_SQUARED}.", *unequal(methods)]
+    notes = [f"Higher is better. F has beta squared {BETA_SQUARED}.", *mismatch_notes(methods)]
     return Table("Mask quality", rows, notes, gallery(methods, sources.of, "true mask"))
 
 
@@ -45,22 +48,38 @@ def mask_curves(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """
     levels = np.rint(resize(mask, size_of(truth)) * 255).astype(np.uint8)
     subject = truth > 0.5
-    hits, marked = (
-        np.bincount(values, minlength=256)[::-1].cumsum()[::-1]
-        for values in (levels[subject], levels.ravel())
-    )
-    size = subject.sum()
-    curves = hits / np.maximum([marked, np.full(256, size), marked + size - hits], 1)
-    return np.where(marked + size == 0, 1, curves)
+    true_positives = _count_at_least(levels[subject])
+    predicted = _count_at_least(levels.ravel())
+    actual = subject.sum()
+    precision = true_positives / np.maximum(predicted, 1)
+    recall = true_positives / max(actual, 1)
+    iou = true_positives / np.maximum(predicted + actual - true_positives, 1)
+    return np.where(predicted + actual == 0, 1, [precision, recall, iou])
 
 
 def max_f_measure(curves: np.ndarray) -> float:
-    """The best F, over one level for all pictures, of mean precision and recall. (n, 3, 256)."""
-    precision, recall, _ = curves.mean(0)
-    weighted = np.maximum(BETA_SQUARED * precision + recall, 1e-12)
-    return float(((1 + BETA_SQUARED) * precision * recall / weighted).max())
+    """The best F-measure of mean precision and mean recall, at one level for all pictures.
+
+    `curves` is (pictures, 3, 256), from `mask_curves`.
+    """
+    precision, recall, _ = curves.mean(axis=0)
+    denominator = np.maximum(BETA_SQUARED * precision + recall, 1e-12)
+    f_measures = (1 + BETA_SQUARED) * precision * recall / denominator
+    return float(f_measures.max())
 
 
 def mean_iou(curves: np.ndarray) -> float:
-    """Intersection over union with the masks cut at one half."""
-    return float(curves[:, 2, 128].mean())
+    """The mean intersection over union of the same `curves`, with the masks cut at one half."""
+    _, _, iou = curves.mean(axis=0)
+    return float(iou[LEVELS // 2])
+
+
+def _count_at_least(levels: np.ndarray) -> np.ndarray:
+    """For each grey level, how many of `levels` are that high or higher."""
+    histogram = np.bincount(levels, minlength=LEVELS)
+    return histogram[::-1].cumsum()[::-1]
+
+
+def _without_overlays(paths: list[Path]) -> list[Path]:
+    """`impasto mask --overlay` writes a picture beside each mask."""
+    return [path for path in paths if not path.stem.endswith(".overlay")] or paths

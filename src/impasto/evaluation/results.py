@@ -11,9 +11,13 @@ from impasto.names import slug
 Results = Places | Mapping[str, Place]
 """A folder, a list of folders, or methods' names with their folders."""
 Methods = dict[str, list[Path]]
-PHOTOS, PAINTINGS = "(unpainted photos)", "(real paintings)"
-"""The names of the reference rows."""
+"""Each method's name with its files."""
+PHOTOS = "(unpainted photos)"
+PAINTINGS = "(real paintings)"
+"""These two name the reference rows."""
 GALLERY_ROWS = 8
+Variants = dict[tuple[str, str], Path]
+"""One method's results for one source. The key is their folder and stem, which tell the style."""
 
 
 def method_folders(results: Results) -> dict[str, Path]:
@@ -22,8 +26,10 @@ def method_folders(results: Results) -> dict[str, Path]:
         named = {name: Path(folder) for name, folder in results.items()}
     else:
         folders = as_paths(results)
-        unique = len(set(map(own_name, folders))) == len(folders)
-        named = {own_name(folder) if unique else str(folder): folder for folder in folders}
+        has_unique_names = len(set(map(own_name, folders))) == len(folders)
+        named = {
+            own_name(folder) if has_unique_names else str(folder): folder for folder in folders
+        }
     if not named:
         raise ImpastoError("give at least one folder of results")
     if taken := {PHOTOS, PAINTINGS} & set(named):
@@ -32,19 +38,28 @@ def method_folders(results: Results) -> dict[str, Path]:
 
 
 def read_methods(results: Results, suffixes: Collection[str] = PICTURE_SUFFIXES) -> Methods:
+    """Each method's files. A method that has none raises `ImpastoError`."""
     return {name: files_in(folder, suffixes) for name, folder in method_folders(results).items()}
 
 
-def every(methods: Methods) -> list[Path]:
+def all_paths(methods: Methods) -> list[Path]:
     return [path for paths in methods.values() for path in paths]
 
 
 def artist_of(result: Path, artists: Collection[str], given: str | None) -> str:
-    """`given`, the only artist, the label in a.monet.jpg, or the nearest folder of such a name."""
-    if not given and len(artists) == 1:
-        return next(iter(artists))
-    label = result.stem.rpartition(".")[2] if "." in result.stem else ""
-    for name in [given] if given else [label, *result.absolute().parent.parts[::-1]]:
+    """Which of `artists` a result is meant to be by.
+
+    The first of these decides: the `given` name, there being only one artist, the label in a name
+    such as a.monet.jpg, and the nearest folder above that is named after an artist.
+    """
+    if given:
+        candidates = [given]
+    elif len(artists) == 1:
+        candidates = list(artists)
+    else:
+        label = Path(result.stem).suffix
+        candidates = [label, *reversed(result.absolute().parent.parts)]
+    for name in candidates:
         if slug(name) in artists:
             return slug(name)
     known = ", ".join(artists)
@@ -56,26 +71,41 @@ def artist_of(result: Path, artists: Collection[str], given: str | None) -> str:
 def gallery(
     methods: Methods, source_of: Callable[[Path], Path | None], heading: str = "photo"
 ) -> list[dict[str, str]]:
-    """A spread of the sources that most methods have a result for, each beside those results."""
-    rows: dict[object, dict[str, dict[tuple[str, ...], Path]]] = {}
+    """Rows for `Table.gallery`: an even spread of the sources that most methods have painted.
+
+    A row has the source under `heading`, if it is known, and then one result of each method.
+    """
+    by_source: dict[Path | str, dict[str, Variants]] = {}
     for name, paths in methods.items():
         for path in paths:
-            row = rows.setdefault(source_of(path) or path.stem, {})
-            row.setdefault(name, {})[path.parent.name, path.stem] = path
-    most = max(map(len, rows.values()))
-    full = [(source, row) for source, row in rows.items() if len(row) == most]
-    shown = []
-    for turn, (source, row) in enumerate(full[:: max(len(full) // GALLERY_ROWS, 1)][:GALLERY_ROWS]):
-        # A photo may be there in several styles: take turns, with one style across the row.
-        styles = min(map(list, row.values()), key=len)
+            variants = by_source.setdefault(source_of(path) or path.stem, {}).setdefault(name, {})
+            variants[path.parent.name, path.stem] = path
+    most_methods = max(len(by_method) for by_method in by_source.values())
+    complete = [source for source in by_source if len(by_source[source]) == most_methods]
+    stride = max(len(complete) // GALLERY_ROWS, 1)
+
+    rows = []
+    for row_number, source in enumerate(complete[::stride][:GALLERY_ROWS]):
         cells = {f"({heading})": source} if isinstance(source, Path) else {}
-        for name, found in row.items():
-            cells[name] = found.get(styles[turn % len(styles)], next(iter(found.values())))
-        shown.append({caption: str(path.absolute()) for caption, path in cells.items()})
-    return shown
+        cells |= _in_one_style(by_source[source], row_number)
+        rows.append({caption: str(path.absolute()) for caption, path in cells.items()})
+    return rows
 
 
-def unequal(methods: Methods) -> list[str]:
-    """A note, if the methods were not given the same pictures."""
-    names = {tuple(sorted(path.name.split(".")[0] for path in paths)) for paths in methods.values()}
-    return ["The methods have results for different inputs."] * (len(names) > 1)
+def _in_one_style(by_method: dict[str, Variants], row_number: int) -> dict[str, Path]:
+    """One result of each method, in the same style where it has that. Rows take turns at styles."""
+    fewest_variants = min(by_method.values(), key=len)
+    styles = list(fewest_variants)
+    style = styles[row_number % len(styles)]
+    return {
+        name: variants.get(style) or next(iter(variants.values()))
+        for name, variants in by_method.items()
+    }
+
+
+def mismatch_notes(methods: Methods) -> list[str]:
+    """One note if the methods were not given the same pictures, and otherwise none."""
+    input_names = {
+        tuple(sorted(path.name.partition(".")[0] for path in paths)) for paths in methods.values()
+    }
+    return ["The methods have results for different inputs."] if len(input_names) > 1 else []

@@ -9,7 +9,14 @@ from impasto.datasets.folders import Place, Sources, files_in
 from impasto.errors import ImpastoError
 from impasto.evaluation.features import features_of
 from impasto.evaluation.options import RetentionOptions
-from impasto.evaluation.results import PHOTOS, Results, every, gallery, read_methods, unequal
+from impasto.evaluation.results import (
+    PHOTOS,
+    Results,
+    all_paths,
+    gallery,
+    mismatch_notes,
+    read_methods,
+)
 from impasto.evaluation.scores import Score, Table, bootstrap
 from impasto.progress import Report, ignore
 
@@ -23,27 +30,33 @@ def content_retention(
     """
     from timm.data.imagenet_info import ImageNetInfo
 
-    chosen = RetentionOptions(**options)
-    methods, sources = read_methods(results), Sources(files_in(photos), photos)
-    origin = {path: sources.of(path) for path in every(methods)}
-    compared = methods | {PHOTOS: sorted(set(origin.values()))}
-    numbers = {name: number for number, name in enumerate(ImageNetInfo().label_names())}
-    truth = {path: _class_of(origin.get(path, path), numbers) for path in every(compared)}
+    settings = RetentionOptions(**options)
+    methods = read_methods(results)
+    sources = Sources(files_in(photos), photos)
+    source_of = {path: sources.of(path) for path in all_paths(methods)}
+    compared = methods | {PHOTOS: sorted(set(source_of.values()))}
+    class_indices = {name: index for index, name in enumerate(ImageNetInfo().label_names())}
+    true_class = {
+        path: _class_of(source_of.get(path, path), class_indices) for path in all_paths(compared)
+    }
 
     rows: dict[str, dict[str, Score]] = {name: {} for name in compared}
-    for network in chosen.network:
-        logits = features_of(every(compared), network, "logits", chosen, report)
-        if len(next(iter(logits.values()))) != len(numbers):
-            raise ImpastoError(f"{network} does not have ImageNet's {len(numbers)} classes")
+    for network in settings.network:
+        logits = features_of(all_paths(compared), network, "logits", settings, report)
+        class_count = len(next(iter(logits.values())))
+        if class_count != len(class_indices):
+            raise ImpastoError(f"{network} does not have ImageNet's {len(class_indices)} classes")
         for name, paths in compared.items():
-            hits = np.array([logits[path].argmax() == truth[path] for path in paths])
-            rows[name][network] = bootstrap(hits, [origin.get(path, path) for path in paths])
-    notes = ["Top-1 accuracy. Higher is better.", *unequal(methods)]
+            hits = np.array([logits[path].argmax() == true_class[path] for path in paths])
+            groups = [source_of.get(path, path) for path in paths]
+            rows[name][network] = bootstrap(hits, groups)
+    notes = ["Top-1 accuracy. Higher is better.", *mismatch_notes(methods)]
     return Table("Content retention", rows, notes, gallery(methods, sources.of))
 
 
-def _class_of(photo: Path, numbers: dict[str, int]) -> int:
-    for folder in photo.absolute().parent.parts[::-1]:
-        if folder in numbers:
-            return numbers[folder]
+def _class_of(photo: Path, class_indices: dict[str, int]) -> int:
+    """The ImageNet class of the nearest folder above `photo` that is named after one."""
+    for folder in reversed(photo.absolute().parent.parts):
+        if folder in class_indices:
+            return class_indices[folder]
     raise ImpastoError("it is in no folder with an ImageNet class's name, such as n01440764", photo)

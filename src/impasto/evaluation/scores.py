@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 RESAMPLES = 1000
+INTERVAL_PERCENTILES = (2.5, 97.5)
+PADDING = -1
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,35 @@ def bootstrap(
 ) -> Score:
     """`statistic` of the rows of `samples`, with its percentile interval.
 
-    Rows of one group, such as one photo in several styles, are not independent, and are drawn
-    together.
+    This is a cluster bootstrap. Rows that have the same value in `groups`, such as one photo in
+    several styles, are not independent, and are drawn together. The draws are the same every time.
     """
-    members: dict[Hashable, list[int]] = {}
-    for index, group in enumerate(range(len(samples)) if groups is None else groups):
-        members.setdefault(group, []).append(index)
-    rows = np.full((len(members), max(map(len, members.values()))), -1)
-    for row, indices in zip(rows, members.values(), strict=True):
-        row[: len(indices)] = indices
-    random = np.random.default_rng(0)
-    draws = (rows[random.integers(len(rows), size=len(rows))] for _ in range(RESAMPLES))
-    low, high = np.percentile([statistic(samples[draw[draw >= 0]]) for draw in draws], (2.5, 97.5))
+    members = _padded_members(range(len(samples)) if groups is None else groups)
+    generator = np.random.default_rng(0)
+    estimates = []
+    for _ in range(RESAMPLES):
+        drawn = members[generator.integers(len(members), size=len(members))]
+        estimates.append(statistic(samples[drawn[drawn != PADDING]]))
+    low, high = np.percentile(estimates, INTERVAL_PERCENTILES)
     return Score(float(statistic(samples)), float(low), float(high), len(samples))
 
 
+def _padded_members(groups: Sequence[Hashable]) -> np.ndarray:
+    """A row for each distinct group: the indices at which it occurs, and then `PADDING`."""
+    members: dict[Hashable, list[int]] = {}
+    for index, group in enumerate(groups):
+        members.setdefault(group, []).append(index)
+    largest = max(len(indices) for indices in members.values())
+    padded = np.full((len(members), largest), PADDING)
+    for row, indices in zip(padded, members.values(), strict=True):
+        row[: len(indices)] = indices
+    return padded
+
+
 def mean_over_artists(samples: np.ndarray) -> float:
-    """Of rows (artist's number, value). Each artist counts once, however many rows they have."""
+    """The macro average of rows (artist's number, value), in which each artist counts once."""
     artists = samples[:, 0].astype(int)
-    sums, counts = np.bincount(artists, samples[:, 1]), np.bincount(artists)
-    return float((sums[counts > 0] / counts[counts > 0]).mean())
+    sums = np.bincount(artists, weights=samples[:, 1])
+    counts = np.bincount(artists)
+    is_present = counts > 0
+    return float((sums[is_present] / counts[is_present]).mean())

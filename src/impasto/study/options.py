@@ -8,6 +8,7 @@ from impasto.errors import check_range
 from impasto.options import Options
 
 Kind = Literal["preference", "real", "likeness"]
+MAX_QUESTIONS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,5 +26,5 @@ class StudyOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range("questions", self.questions, 1, 10_000)
+        check_range("questions", self.questions, 1, MAX_QUESTIONS)
         check_range("port", self.port, 0, 65_535)

@@ -1,40 +1,31 @@
-"""What a study asks: which pictures stand side by side, and how they are cut to look alike."""
+"""What a study asks: which pictures stand side by side, and in what order."""
 
 import random
 from dataclasses import dataclass
-from itertools import combinations, cycle
+from itertools import cycle
 from pathlib import Path
-
-import numpy as np
-from PIL import Image, ImageOps
 
 from impasto.datasets.folders import artists_in
 from impasto.errors import ImpastoError
 from impasto.evaluation.results import (
     PAINTINGS,
     Results,
+    all_paths,
     artist_of,
-    every,
     method_folders,
     read_methods,
 )
-from impasto.media.images import read_picture
 from impasto.media.opening import open_picture, opened_file
-from impasto.media.sizes import fit
-from impasto.names import slug
+from impasto.study.matching import Contest, Entry, find_contests
 from impasto.study.options import Kind, StudyOptions
 
-SHOWN_SIDE, PATCH_SIDE = 1024, 256
-PATCH_SHARE = 0.45
-"""A patch's side, as a share of its picture's shorter one."""
-EXAMPLES = 3
-
-Entry = tuple[str, str]
-"""A method, and a picture's path within that method's folder."""
+EXAMPLE_COUNT = 3
 
 
 @dataclass(frozen=True)
 class Question:
+    """The votes file stores these fields as JSON, under these names."""
+
     choices: list[Entry]
     """In the order shown."""
     examples: list[Entry]
@@ -44,82 +35,70 @@ class Question:
     """Where patches are cut, across and down, in 0..1."""
 
 
-class Questions:
-    """Sets side by side the results that have the same name in the methods' folders."""
+class QuestionPool:
+    """All that a study can ask. Bad folders and unreadable pictures are refused at once."""
 
     def __init__(self, kind: Kind, results: Results, options: StudyOptions) -> None:
-        self.kind, self.roots = kind, method_folders(results)
-        methods = read_methods(self.roots)
+        self.kind = kind
+        self._folders = method_folders(results)
+        for folder in self._folders.values():
+            if folder.is_file():
+                raise ImpastoError("a study takes a folder of results, not a file", folder)
+        methods = read_methods(self._folders)
         self.methods = sorted(methods)
         if len(methods) < 2 and kind != "real":
             raise ImpastoError(f"a {kind} study compares two or more folders of results")
-        self.artists: dict[str, list[Path]] = {}
+
+        self._paintings: dict[str, list[Path]] = {}
         if kind != "preference":
             if options.paintings is None:
                 raise ImpastoError(f"a {kind} study needs --paintings")
-            self.artists = artists_in(options.paintings)
-            self.roots[PAINTINGS] = Path(options.paintings)
+            self._paintings = artists_in(options.paintings)
+            self._folders[PAINTINGS] = options.paintings
 
-        alike: dict[tuple[str, str], dict[str, Path]] = {}
-        for name, paths in methods.items():
-            for path in paths:
-                artist = artist_of(path, self.artists, options.artist) if self.artists else ""
-                stem = path.relative_to(self.roots[name]).with_suffix("")
-                stem = stem.with_suffix("") if artist and slug(stem.suffix) == artist else stem
-                key = artist, "/".join(part for part in stem.parts if slug(part) != artist)
-                if rival := alike.setdefault(key, {}).get(name):
-                    raise ImpastoError(f"it has the same name as {rival}", path)
-                alike[key][name] = path
-        size = 2 if kind == "preference" else len(methods)
-        self.contests = [
-            (artist, [self._entry(*pair) for pair in pairs])
-            for (artist, _), found in alike.items()
-            for pairs in combinations(found.items(), size)
-        ]
+        def artist_of_result(path: Path) -> str:
+            return artist_of(path, self._paintings, options.artist) if self._paintings else ""
+
+        contest_size = 2 if kind == "preference" else len(methods)
+        self.contests = find_contests(self._folders, methods, artist_of_result, contest_size)
         if not self.contests:
             raise ImpastoError("the folders have no picture's name in common")
-        for path in (*every(methods), *every(self.artists)):
+        for path in all_paths(methods) + all_paths(self._paintings):
             with opened_file(path) as file:
                 open_picture(file, path.suffix)
 
     def draw(self, count: int) -> list[Question]:
-        """A viewer's questions. Their order, and that of their choices, is random."""
-        questions = []
-        for artist, entries in random.sample(self.contests, min(count, len(self.contests))):
-            paintings = [self._entry(PAINTINGS, path) for path in self.artists.get(artist, ())]
-            real = random.sample(paintings, min(EXAMPLES, len(paintings)))
-            choices, examples = entries, real
-            if self.kind == "real":
-                choices, examples = self._of_other_photos(artist, entries) + real[:1], []
-            place = random.random(), random.random()
-            questions.append(
-                Question(random.sample(choices, len(choices)), examples, artist, place)
-            )
-        return questions
+        """At most `count` questions for a viewer. Their order, and their choices', is random."""
+        contests = random.sample(self.contests, min(count, len(self.contests)))
+        return [self._question_about(contest) for contest in contests]
 
-    def picture(self, question: Question, index: int) -> np.ndarray:
-        """One of the choices, or past them of the examples. Size must not betray a method."""
-        image = self._open([*question.choices, *question.examples][index])
-        if index >= len(question.choices):
-            return np.asarray(ImageOps.contain(image, (SHOWN_SIDE // 2,) * 2))
+    def path_of(self, entry: Entry) -> Path:
+        return self._folders[entry.method] / entry.path
+
+    def _question_about(self, contest: Contest) -> Question:
         if self.kind == "real":
-            side = PATCH_SHARE * min(image.size)
-            left, top = (np.array(image.size) - side) * question.place
-            box = left, top, left + side, top + side
-            return np.asarray(image.resize((PATCH_SIDE, PATCH_SIDE), box=box))
-        others = question.choices[:index] + question.choices[index + 1 :]
-        sizes = [image.size, *(self._open(entry).size for entry in others)]
-        least = min(sizes, key=lambda size: (max(size), size))
-        return np.asarray(ImageOps.fit(image, fit(least, min(max(least), SHOWN_SIDE))))
+            choices = self._from_different_photos(contest) + self._draw_paintings(contest.artist, 1)
+            examples = []
+        else:
+            choices = list(contest.entries)
+            examples = self._draw_paintings(contest.artist, EXAMPLE_COUNT)
+        random.shuffle(choices)
+        return Question(choices, examples, contest.artist, place=(random.random(), random.random()))
 
-    def _of_other_photos(self, artist: str, entries: list[Entry]) -> list[Entry]:
-        """If all methods showed one photo, the real painting would be the odd one out."""
-        others = [rest for name, rest in self.contests if name == artist and rest is not entries]
-        photos = cycle([entries, *random.sample(others, min(len(entries) - 1, len(others)))])
-        return [next(photos)[method] for method in range(len(entries))]
+    def _draw_paintings(self, artist: str, count: int) -> list[Entry]:
+        paths = self._paintings.get(artist, [])
+        return [
+            Entry(PAINTINGS, path.relative_to(self._folders[PAINTINGS]).as_posix())
+            for path in random.sample(paths, min(count, len(paths)))
+        ]
 
-    def _entry(self, method: str, path: Path) -> Entry:
-        return method, path.relative_to(self.roots[method]).as_posix()
-
-    def _open(self, entry: Entry) -> Image.Image:
-        return Image.fromarray(read_picture(self.roots[entry[0]] / entry[1]).rgb)
+    def _from_different_photos(self, contest: Contest) -> list[Entry]:
+        """One result of each method. With one photo for all, the painting would stand out."""
+        method_count = len(contest.entries)
+        others = [
+            other
+            for other in self.contests
+            if other.artist == contest.artist and other is not contest
+        ]
+        contests = cycle([contest, *random.sample(others, min(method_count - 1, len(others)))])
+        return [next(contests).entries[method] for method in range(method_count)]

@@ -7,36 +7,54 @@ from scipy.stats import binomtest
 from impasto.datasets.folders import Place
 from impasto.errors import ImpastoError
 from impasto.evaluation.scores import Score, Table
-from impasto.study.votes import Votes
+from impasto.study.votes import Vote, Votes
 
 TITLES = {
     "preference": "Share preferred",
     "real": "Share taken for the real painting",
     "likeness": "Share found most like the artist",
 }
-GROUPS = {"all": (True, False), "experts": (True,), "non-experts": (False,)}
 
 
 def study_summary(votes: Place) -> Table:
-    """Shares with Wilson intervals and a binomial test, for experts, for others, and for all."""
-    file = Votes(Path(votes))
-    cast = file.all()
-    if not cast:
+    """Each method's share of the votes in a study's file, among experts, among others and in all.
+
+    A share comes with its Wilson interval and a two-sided binomial test against chance.
+    """
+    votes_file = Votes(Path(votes))
+    all_votes = votes_file.all()
+    if not all_votes:
         raise ImpastoError("no votes have been cast yet", votes)
-    contests = sorted({vote.shown for vote in cast})
-    rows: dict[str, dict[str, Score]] = {}
-    for shown in contests:
-        for method in shown:
-            rivals = ", ".join(other for other in shown if other != method)
-            row = rows[method if len(contests) == 1 else f"{method} against {rivals}"] = {}
-            for group, members in GROUPS.items():
-                won = [v.chosen == method for v in cast if v.shown == shown and v.expert in members]
-                if won:
-                    test = binomtest(sum(won), len(won), 1 / len(shown))
-                    low, high = map(float, test.proportion_ci(method="wilson"))
-                    row[group] = Score(sum(won) / len(won), low, high, len(won), float(test.pvalue))
+
+    lineups = sorted({vote.shown for vote in all_votes})
+    rows = {}
+    for lineup in lineups:
+        lineup_votes = [vote for vote in all_votes if vote.shown == lineup]
+        for method in lineup:
+            rivals = ", ".join(other for other in lineup if other != method)
+            name = method if len(lineups) == 1 else f"{method} against {rivals}"
+            rows[name] = _shares_by_group(method, lineup_votes)
+
+    viewer_count = len({vote.viewer for vote in all_votes})
     note = (
-        f"Viewers: {len({vote.viewer for vote in cast})}. The Wilson intervals, and the test "
-        f"against a share of 1/{len(contests[0])}, treat votes as independent."
+        f"Viewers: {viewer_count}. The Wilson intervals, and the test "
+        f"against a share of 1/{len(lineups[0])}, treat votes as independent."
     )
-    return Table(TITLES[file.kind], rows, [note])
+    return Table(TITLES[votes_file.kind], rows, [note])
+
+
+def _shares_by_group(method: str, votes: list[Vote]) -> dict[str, Score]:
+    groups = {
+        "all": votes,
+        "experts": [vote for vote in votes if vote.expert],
+        "non-experts": [vote for vote in votes if not vote.expert],
+    }
+    return {name: _share(method, group) for name, group in groups.items() if group}
+
+
+def _share(method: str, votes: list[Vote]) -> Score:
+    """`votes` are one or more, and all among the same methods."""
+    wins = sum(vote.chosen == method for vote in votes)
+    test = binomtest(wins, len(votes), p=1 / len(votes[0].shown))
+    low, high = test.proportion_ci(method="wilson")
+    return Score(wins / len(votes), float(low), float(high), len(votes), float(test.pvalue))

@@ -194,6 +194,22 @@ def test_an_added_artist_is_in_the_page_without_a_restart(visit, monkeypatch, tm
     assert tab.download(tab.paint()).name == f"photo.{added[0]}.jpg"
 
 
+def test_a_reload_copes_with_an_artist_who_has_gone(visit, monkeypatch, tmp_path):
+    monkeypatch.setenv("IMPASTO_DATA", str(tmp_path / "data"))
+    first, second = impasto.add_artists(DATA / "format_2.safetensors")
+    tab = visit()
+    tab.open("photo.jpg")
+    tab.radio(first).check()
+    tab.unfold("Blend and vary")
+    tab.page.get_by_label("Blend with").select_option(second)
+    impasto.remove_artist(first)
+    impasto.remove_artist(second)
+    tab.page.reload()
+    assert tab.command() == "impasto paint photo.jpg --artist van-gogh -o photo.van-gogh.jpg"
+    for name in ("second", "photo-format"):
+        expect(tab.page.locator(f"#{name}")).to_have_js_property("selectedIndex", 0)
+
+
 def test_another_models_artists_and_precision_reach_the_command(visit, cli):
     model = DATA / "format_2.safetensors"
     with running_studio(model=model, precision="full") as studio:

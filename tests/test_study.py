@@ -28,7 +28,7 @@ expect.set_options(timeout=90_000)
 @pytest.fixture
 def results(collection):
     for index in range(6):
-        save(daub("red", index), f"secret-red/covert{index}.png")
+        save(daub("red", index), f"secret-red/covert{index}.red.png")
         save(daub("blue", index, (192, 160)), f"secret-blue/covert{index}.jpg")
 
 
@@ -89,7 +89,7 @@ def test_a_real_patch_stands_among_the_methods(results):
     pool = QuestionPool("real", METHODS, StudyOptions(paintings=Path("art/red")))
     (question,) = pool.draw(1)
     assert sorted(name for name, _ in question.choices) == ["(real paintings)", *sorted(METHODS)]
-    assert len({Path(path).stem for _, path in question.choices}) == 3
+    assert len({path.partition(".")[0] for _, path in question.choices}) == 3
     assert {shown_picture(pool, question, index).shape for index in range(3)} == {(256, 256, 3)}
 
 
@@ -145,7 +145,7 @@ def test_votes_of_format_1_open_and_carry_on(folder):
     [
         ("preference secret-red", "two or more folders"),
         ("preference secret-red photos", "no picture's name in common"),
-        ("preference secret-red/covert0.png secret-blue/covert0.jpg", "a folder of results"),
+        ("preference secret-red/covert0.red.png secret-blue/covert0.jpg", "a folder of results"),
         ("likeness secret-red secret-blue --paintings photo.jpg", "not as a file"),
         ("real secret-red", "needs --paintings"),
         ("real secret-red --paintings art/red", "holds a preference study"),

@@ -42,16 +42,15 @@ def paint_preview(request: PaintRequest, zoom: bool) -> Preview:
 
     brush = request.options.brush
     finest_brush = math.sqrt(math.prod(result_size) / MAX_CANVAS_PIXELS)
-    before = None
     if brush != "auto" and brush < finest_brush and zoom:
         return _paint_middle(request, result_size, brush / finest_brush)
-    if request.options.print_inches:
-        before = _paint(request, picture, side, strength=0)
+    before = _paint(request, picture, side, strength=0) if request.options.print_inches else None
     if brush == "auto" or brush >= finest_brush:
         return Preview(_paint(request, picture, side), before)
 
     _, broadest_brush = PaintOptions.RANGES["brush"]
-    after = _paint(request, picture, side, brush=min(finest_brush, broadest_brush))
+    quick_brush = finest_brush if finest_brush <= broadest_brush else "auto"
+    after = _paint(request, picture, side, brush=quick_brush)
     note = "At full size the strokes will be finer than here. Zoom shows them as they will be."
     return Preview(after, before, note, can_zoom=True)
 

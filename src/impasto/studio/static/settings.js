@@ -17,6 +17,14 @@ function read(control) {
   return control.type === "number" ? control.valueAsNumber : control.value;
 }
 
+/** The reverse of `read`. The studio may have other artists now than when the value was read. */
+function write(control, value) {
+  if (control.type === "checkbox") control.checked = value;
+  else if (control.type === "radio") control.checked ||= value;
+  else control.value = value ?? "";
+  if (control.selectedIndex === -1) control.selectedIndex = 0;
+}
+
 function defaultOf(control) {
   if (isToggle(control)) return control.defaultChecked;
   return control.defaultValue ? Number(control.defaultValue) : null;
@@ -57,7 +65,7 @@ export function setUpSettings(saved, onChange) {
   brushSlider.min = Math.log2(byId("brush").min);
   brushSlider.max = Math.log2(byId("brush").max);
   for (const control of controls) {
-    if (control.id in saved) control[isToggle(control) ? "checked" : "value"] = saved[control.id];
+    if (control.id in saved) write(control, saved[control.id]);
   }
   readAll();
 

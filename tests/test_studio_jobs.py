@@ -1,5 +1,6 @@
 """The studio in a browser: full paintings, and what a visitor may do while they run."""
 
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -222,6 +223,7 @@ def test_a_painting_like_a_picture_shows_progress_and_stops_within_a_frame(like_
     like_tab.box("Steps").fill("100000")
     card = like_tab.paint()
     wait_until(lambda: card.get_by_role("progressbar").evaluate("bar => bar.position") > 0)
+    expect(card).to_contain_text(re.compile(r"\d% · .*about \d+ (s|min|h) left"))
     like_tab.button("Stop").click()
     expect(card).to_contain_text("Stopped.")
     if source == "photo.jpg":

@@ -58,6 +58,7 @@ class JobCard:
             "interrupted": painting.interrupted,
             "share": active.progress.share,
             "note": active.progress.note,
+            "secondsLeft": active.seconds_left,
             "error": self.job.error or self._display_task.error,
             "notices": painting.notices,
             "downloads": [

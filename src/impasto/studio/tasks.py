@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from impasto.errors import NOTICES, ImpastoError, cause_of
 from impasto.progress import Report
 
 Work = Callable[[Report], object]
+MIN_ESTIMATE_SECONDS = 3
+"""The time left is estimated only after watching the progress for this long."""
 
 
 class Progress(NamedTuple):
@@ -30,6 +33,8 @@ class Task:
         self.notices: list[str] = []
         self.error: str | None = None
         self.interrupted = False
+        self._baseline_share = 0.0
+        self._baseline_time = time.monotonic()
         self._stop_requested = threading.Event()
         self._thread = threading.Thread(target=self._run, args=[work], daemon=daemon)
         self._thread.start()
@@ -42,6 +47,15 @@ class Task:
     def stopping(self) -> bool:
         return self.running and self._stop_requested.is_set()
 
+    @property
+    def seconds_left(self) -> float | None:
+        """Extrapolated from the progress since it last left 0, or None if it is too soon to say."""
+        elapsed = time.monotonic() - self._baseline_time
+        share = self.progress.share
+        if elapsed < MIN_ESTIMATE_SECONDS or share <= self._baseline_share:
+            return None
+        return elapsed * (1 - share) / (share - self._baseline_share)
+
     def stop(self) -> None:
         self._stop_requested.set()
 
@@ -51,6 +65,9 @@ class Task:
     def _report(self, share: float, note: str = "", /) -> None:
         if self._stop_requested.is_set():
             raise KeyboardInterrupt
+        if self.progress.share == 0:
+            self._baseline_share = share
+            self._baseline_time = time.monotonic()
         self.progress = Progress(share, note)
 
     def _run(self, work: Work) -> None:

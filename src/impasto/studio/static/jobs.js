@@ -17,6 +17,20 @@ export function stateOf(job) {
   return hasResult ? "The finished painting." : "Painting…";
 }
 
+/** Such as "12% · 3.1 frames/s · about 2 min left". */
+function progressText({ share, note, secondsLeft }) {
+  // A clip that is painted like a picture stays under 1% for minutes.
+  const percent = share > 0 && `${(100 * share).toFixed(share < 0.01 ? 2 : 0)}%`;
+  const timeLeft = secondsLeft && `about ${durationText(secondsLeft)} left`;
+  return [percent, note, timeLeft].filter(Boolean).join(" · ");
+}
+
+function durationText(seconds) {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  if (seconds < 90 * 60) return `${Math.round(seconds / 60)} min`;
+  return `${Math.round(seconds / 3600)} h`;
+}
+
 function sizeText(bytes) {
   return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
@@ -122,7 +136,7 @@ function updateCard(card, job, request) {
   setText(part(".old-badge"), isSamePicture ? "Old: other settings" : "Old: another picture");
 
   setText(part(".state"), stateOf(job));
-  setText(part(".note"), job.running ? job.note : "");
+  setText(part(".note"), job.running ? progressText(job) : "");
   setText(part(".problem"), job.error ?? "");
   setText(part(".notices"), job.notices.map((notice) => `Note: ${notice}.`).join("\n"));
   setProgress(part("progress"), job.share);

@@ -103,7 +103,7 @@ function renderStage(answer, job) {
     stage.showCaption(stateOf(job));
   } else {
     stage.showComparison(beforeUrl, shownPreview?.after ?? photoUrl);
-    stage.showCaption(previewCaption());
+    stage.showCaption(job?.painting ? stateOf(job) : previewCaption());
   }
 
   if (arriving.source) stage.showCaption("Opening…", { share: 0 });

@@ -1,6 +1,7 @@
 """Fixtures and helpers for driving the studio in a browser.
 
 The server runs in the tests' own process, so that a test can hold a painting or count searches.
+Test files import this before pytest loads it as a plugin, hence: PYTEST_DONT_REWRITE
 """
 
 import base64
@@ -17,6 +18,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from impasto.masks.subject import SubjectFinder
+from impasto.studio import jobs
 from impasto.studio.options import StudioOptions
 from impasto.studio.server import open_studio, studio_server
 from impasto.web import address_of
@@ -109,15 +112,15 @@ class StudioPage:
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
 
 
 def assert_command_makes(cli, command, download):
     """Run a shown command in the working folder, and compare its file with the download."""
-    status, written, _ = cli(*shlex.split(command)[1:])
-    assert (status, written) == (0, [download.name])
-    assert Path(download.name).read_bytes() == download.read_bytes()
+    status, written, errors = cli(*shlex.split(command)[1:])
+    assert (status, written) == (0, [download.name]), errors
+    assert Path(download.name).read_bytes() == download.read_bytes(), "the files differ"
 
 
 @contextmanager
@@ -168,14 +171,12 @@ def visit(browser, studio, folder):
     yield open_page
     for context in contexts:
         context.close()
-    assert not problems
+    assert not problems, problems
 
 
 @pytest.fixture
 def held_paintings(monkeypatch):
     """A clip's job waits after its first frames, heeding Stop, until the given event is set."""
-    import impasto.studio.jobs as jobs
-
     release = threading.Event()
 
     class HeldPainter(jobs.Painter):
@@ -194,8 +195,6 @@ def held_paintings(monkeypatch):
 @pytest.fixture
 def searches(monkeypatch):
     """The subject is the left half of any picture, with no download. Gives the sizes searched."""
-    from impasto.masks.subject import SubjectFinder
-
     sizes = []
 
     def find_left_half(self, picture):

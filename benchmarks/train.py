@@ -4,7 +4,6 @@ python benchmarks/train.py PAINTINGS
 """
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,34 +11,37 @@ from timing import hardware, in_turns
 
 from impasto.networks.devices import choose_device
 from impasto.progress import ignore
-from impasto.training.beginning import first_recipe, resolved
 from impasto.training.corpus import Corpus, gather
 from impasto.training.crops import Batch, Crops
+from impasto.training.defaults import with_defaults
+from impasto.training.initialisation import initial_generator
 from impasto.training.options import TrainOptions
 from impasto.training.ranks import Ranks
-from impasto.training.trainer import tuned
-from impasto.training.updates import WARM_UP, Update, updates_for
+from impasto.training.trainer import make_recipe, tuned
+from impasto.training.updates import Updater, updaters_for, warm_up_calls
 
 DEVICE = choose_device("auto")
 
 
-def step(moves: list[Callable[[Batch], object]], batch: Batch) -> None:
-    for move in moves:
-        move(batch)
+def step(updaters: list[Updater], batch: Batch) -> None:
+    for updater in updaters:
+        updater(batch)
 
 
 def contender(options: TrainOptions, corpus: Corpus, done: float, plain: bool) -> partial[None]:
-    """Every move once: for the paper's recipe, a step with the gate open and one with it shut."""
-    recipe, ranks = first_recipe(options, corpus, DEVICE), Ranks(DEVICE)
-    drawn = Crops(corpus, print).batch(recipe.stage(done), [0])
-    batch = Batch(*(part.to(DEVICE) for part in drawn))
-    recipe.prepare([batch.scaled()])
+    """Every update once: for the paper's recipe, a step with the gate open and one with it shut."""
+    generator = initial_generator(options, list(corpus.artists), print)
+    recipe = make_recipe(options, generator, len(corpus.artists), corpus.scene_count)
+    ranks = Ranks(DEVICE)
+    batch = Crops(corpus, print).batch(recipe.stage(done), [0]).to(DEVICE)
+    recipe.prepare(lambda artist: batch.scaled())
     if plain:
-        return partial(step, [Update(recipe, name, ranks, "full") for name in recipe.moves], batch)
-    moves = list(updates_for(recipe, ranks, compiled=True).values())
-    for _ in range(WARM_UP * (DEVICE.type == "cuda")):
-        step(moves, batch)
-    return partial(step, moves, batch)
+        updaters = [Updater(recipe, name, ranks, "full") for name in recipe.updates]
+        return partial(step, updaters, batch)
+    updaters = list(updaters_for(recipe, ranks, compiled=True).values())
+    for _ in range(warm_up_calls(DEVICE)):
+        step(updaters, batch)
+    return partial(step, updaters, batch)
 
 
 if __name__ == "__main__":
@@ -49,8 +51,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     print(hardware())
     for name, done in (("fast", 0), ("paper", 0), ("paper", 1)):
-        options = resolved(TrainOptions(recipe=name, detect=0), DEVICE)
-        corpus = gather(given.paintings, (), options, ignore, lambda notice: None)
+        options = with_defaults(TrainOptions(recipe=name, detect=0), DEVICE, one_file=False)
+        corpus = gather(given.paintings, (), "artist", options, ignore, lambda notice: None)
         with tuned(DEVICE):
             both = {plain: contender(options, corpus, done, plain) for plain in (True, False)}
             plain, ours = in_turns(both, given.rounds).values()

@@ -64,6 +64,16 @@ def test_places_gives_scenes_from_a_list_or_a_tree(folder):
     assert not read_photos("scenes").scenes
 
 
+def test_the_training_and_validation_lists_of_places_share_their_scenes(folder):
+    for split in ("train", "val"):
+        names = [f"{split}/{scene}/1.jpg" for scene in ("airfield", "arena-hockey")]
+        for name in names:
+            save(sample(), f"easy/{name}")
+        Path(f"easy/{split}.txt").write_text("\n".join(names))
+    scenes = read_photos(["easy/train.txt", "easy/val.txt"]).scenes
+    assert list(scenes.values()) == ["airfield", "arena-hockey"] * 2
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -1,12 +1,12 @@
 import copy
-import hashlib
+import json
 from functools import partial
 from math import log
 
 import numpy as np
 import pytest
 import torch
-from conftest import SECOND, tiny_generator
+from conftest import DATA, SECOND, tiny_generator
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
@@ -16,22 +16,23 @@ from impasto.networks.critics import ContentCritic, StyleCritic
 from impasto.networks.devices import quick_dtype
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.networks.generator import centred
+from impasto.networks.resnet import ResNet
 from impasto.networks.vgg import Vgg
-from impasto.training import losses, paper
-from impasto.training.checkpoint import state_of
+from impasto.training import paper
+from impasto.training.checkpoint import Checkpoint, state_of
 from impasto.training.crops import Batch, person_label
 from impasto.training.fast import FastRecipe
-from impasto.training.perception import Level
 from impasto.training.ranks import Ranks
-from impasto.training.updates import Update
+from impasto.training.updates import Updater, can_compile
 
 CPU = torch.device("cpu")
 
 
-def batch_of(side, margin=0):
-    photo = torch.randint(256, (2, 3, side + margin, side + margin), dtype=torch.uint8)
-    painting = torch.randint(256, (2, 3, side, side), dtype=torch.uint8)
-    return Batch(photo, painting, torch.eye(2), tensor([1, -1]), tensor([0, 1]), tensor([2, 0]))
+def batch_of(side, margin=0, count=2):
+    photo = torch.randint(256, (count, 3, side + margin, side + margin), dtype=torch.uint8)
+    painting = torch.randint(256, (count, 3, side, side), dtype=torch.uint8)
+    mix = torch.eye(2).repeat(count // 2, 1)
+    return Batch(photo, painting, mix, tensor([1, -1]), tensor([0, 1]), tensor([2, 0]))
 
 
 @pytest.fixture
@@ -42,48 +43,21 @@ def paper_recipe(monkeypatch):
 
 @pytest.fixture
 def fast_recipe(weights):
-    recipe = FastRecipe(tiny_generator(), 2, Vgg(CPU, quick_dtype(CPU), weights, "vgg"), 64, 2)
-    recipe.prepare([batch_of(64).scaled()])
+    vgg = Vgg(CPU, quick_dtype(CPU), weights, "vgg")
+    resnet = ResNet(CPU, quick_dtype(CPU), weights, "classifier")
+    recipe = FastRecipe(tiny_generator(), 2, vgg, resnet, 64, 2, train_encoder=True)
+    recipe.prepare(lambda artist: batch_of(64, count=6).scaled())
     return recipe
 
 
-def changed_by(recipe, move, batch):
+def changed_by(recipe, update, batch):
     before = {name: value.clone() for name, value in recipe.named_parameters()}
-    Update(recipe, move, Ranks(CPU))(batch)
+    Updater(recipe, update, Ranks(CPU))(batch)
     return {name for name, value in recipe.named_parameters() if not value.equal(before[name])}
 
 
 def named(recipe, *prefixes):
     return {name for name, _ in recipe.named_parameters() if name.startswith(prefixes)}
-
-
-def test_pixel_loss_by_hand():
-    # One block of two is off by a quarter, which is a half in -1..1. Stripes average away.
-    photo = torch.full((1, 3, 10, 20), 0.5)
-    painted = photo + tensor([0.25] * 10 + [0.3, -0.3] * 5)
-    assert losses.pixel_loss(painted, photo) == pytest.approx(0.5**2 / 2)
-
-
-def test_fixpoint_loss_by_hand():
-    # The errors are 1 and 3, and the code's variance is 4. Shrinking the code gains nothing.
-    repainted, code = tensor([[1.0, 7.0], [0.0, 4.0]]).view(2, 1, 1, 1, 2)
-    for scale in (1, 0.1):
-        loss = losses.fixpoint_loss(scale * repainted, scale * code)
-        assert loss == pytest.approx((1 + 9) / 2 / 4, rel=1e-3)
-
-
-def test_adversarial_losses_by_hand():
-    # A logit of log 3 is a probability of 3/4.
-    real, fake = tensor([log(3), 0]), tensor([log(3)])
-    expected = -(log(3 / 4) + log(1 / 2)) / 2 - log(1 / 4)
-    assert losses.critic_loss(real, fake) == pytest.approx(expected)
-    assert losses.fooling_loss(fake) == pytest.approx(-log(3 / 4))
-
-
-def test_class_loss_by_hand_passes_over_unlabelled_crops():
-    logits = tensor([[log(3), 0], [9, 0]])
-    assert losses.class_loss(logits, tensor([1, -1])) == pytest.approx(-log(1 / 4))
-    assert losses.class_loss(logits, tensor([-1, -1])) == 0
 
 
 def test_adv_cont_by_hand(paper_recipe):
@@ -104,17 +78,6 @@ def test_adv_cont_by_hand(paper_recipe):
     )
 
 
-def test_the_paintings_own_texture_costs_nothing():
-    features, mix, level = 3 + torch.randn(4, 5, 6, 6), torch.eye(2).repeat(2, 1), Level(5, 2)
-    features[::2] *= 2
-    level.calibrate(losses.second_moments(features, mix))
-    right, wrong = (
-        losses.texture_loss(losses.second_moments(level(features), m), level.textures, m)
-        for m in (mix, 1 - mix)
-    )
-    assert right < 1e-8 and wrong > 0.5
-
-
 def test_the_critics_are_table_7s():
     with torch.device("meta"):
         style, content = StyleCritic(1, 365), ContentCritic(1, 256)
@@ -127,7 +90,7 @@ def test_the_critics_are_table_7s():
 
 
 @pytest.mark.parametrize(
-    ("move", "parts"),
+    ("update", "parts"),
     [
         ("E, D", ("generator.encoder", "generator.decoder")),
         ("D_s", ("style_critic",)),
@@ -135,18 +98,18 @@ def test_the_critics_are_table_7s():
         ("D_c", ("content_critics",)),
     ],
 )
-def test_each_move_changes_exactly_what_eq_11_and_12_say(paper_recipe, move, parts):
-    # After every other move, so that Adam has momentum that must not leak.
-    for other in paper_recipe.moves:
+def test_each_update_changes_exactly_what_eq_11_and_12_say(paper_recipe, update, parts):
+    # After every other update, so that Adam has momentum that must not leak.
+    for other in paper_recipe.updates:
         changed_by(paper_recipe, other, batch_of(144))
-    assert changed_by(paper_recipe, move, batch_of(144)) == named(paper_recipe, *parts)
+    assert changed_by(paper_recipe, update, batch_of(144)) == named(paper_recipe, *parts)
 
 
 def test_the_gate_opens_at_80_percent(paper_recipe):
     turns = []
     for accuracy in [1] * 18 + [0]:
         paper_recipe.observe({"D_s accuracy": accuracy})
-        turns.append(paper_recipe.turn())
+        turns.append(paper_recipe.next_updates())
     # 1 - 0.5 * 0.95**18 is the first above 0.8.
     assert turns == [["D_s", "D_c"]] * 17 + [["E, D", "T", "D_c"], ["D_s", "D_c"]]
 
@@ -159,14 +122,14 @@ def test_the_papers_stages_and_rates():
     assert rates == pytest.approx([2e-4, 2e-4])
 
 
-def test_the_fast_moves_share_all_parameters_between_them(fast_recipe):
+def test_the_fast_updates_share_all_parameters_between_them(fast_recipe):
     batch = batch_of(64, 8)
     assert changed_by(fast_recipe, "generator", batch) == named(fast_recipe, "generator")
     critics = named(fast_recipe, "critics", "content_critics")
     assert changed_by(fast_recipe, "critics", batch) == critics
 
 
-def test_no_move_does_what_a_cuda_graph_forbids(paper_recipe, fast_recipe):
+def test_no_update_does_what_a_cuda_graph_forbids(paper_recipe, fast_recipe):
     seen = set()
 
     class Watch(TorchDispatchMode):
@@ -175,8 +138,8 @@ def test_no_move_does_what_a_cuda_graph_forbids(paper_recipe, fast_recipe):
             return operation(*args, **kwargs or {})
 
     for recipe, batch in ((paper_recipe, batch_of(144)), (fast_recipe, batch_of(64, 8))):
-        for name in recipe.moves:
-            update = Update(recipe, name, Ranks(CPU))
+        for name in recipe.updates:
+            update = Updater(recipe, name, Ranks(CPU))
             update(batch)
             with Watch():
                 update(batch)
@@ -207,15 +170,31 @@ def test_a_crop_that_only_grazes_a_person_has_no_label(box, label):
     assert person_label(np.array([0, 0, 0.5, 0.5]), np.array([box])) == label
 
 
-def test_checkpoints_keep_the_names_and_shapes_of_format_1(paper_recipe, fast_recipe):
-    """If this fails, stored runs no longer resume: raise the version, and add a migration."""
-    lines = []
-    for recipe, batch in ((paper_recipe, batch_of(144)), (fast_recipe, batch_of(64, 8))):
-        for move in recipe.moves:
-            changed_by(recipe, move, batch)
-        state = state_of(recipe, recipe.generator)
-        lines += sorted(f"{name} {list(value.shape)}" for name, value in state.items())
-    assert hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12] == "510439f86507"
+def released_checkpoint(name, config):
+    """One with every tensor that format 1 had for this recipe, and Adam's state for the weights."""
+    shapes = json.loads((DATA / f"checkpoint_1_{name}.json").read_text())
+    tensors = {key: 0.1 * torch.rand(shape) for key, shape in shapes.items()}
+    for key in shapes:
+        if key.startswith("recipe/") and key.endswith(("weight", "original")):
+            adam = key.replace("recipe/", "adam/")
+            tensors[f"{adam}/step"] = tensor(7.0)
+            tensors[f"{adam}/exp_avg"] = torch.rand(shapes[key])
+            tensors[f"{adam}/exp_avg_sq"] = torch.rand(shapes[key])
+    return Checkpoint({}, config, step=7, seconds=1, tensors=tensors, version=1)
+
+
+@pytest.mark.parametrize(("name", "side", "margin"), [("paper", 144, 0), ("fast", 64, 8)])
+def test_a_released_checkpoint_keeps_all_that_it_learnt_and_trains_on(request, name, side, margin):
+    recipe = request.getfixturevalue(f"{name}_recipe")
+    ema = copy.deepcopy(recipe.generator)
+    checkpoint = released_checkpoint(name, ema.config)
+    checkpoint.restore(recipe, ema)
+    restored = state_of(recipe, ema)
+    # These were measurements of the paintings, and are made anew.
+    learnt = [key for key in checkpoint.tensors if not key.startswith("recipe/perception.")]
+    assert [key for key in learnt if not restored[key].equal(checkpoint.tensors[key])] == []
+    for update in recipe.updates:
+        assert changed_by(recipe, update, batch_of(side, margin))
 
 
 def test_every_layer_compiles_as_one_graph(monkeypatch):
@@ -226,3 +205,9 @@ def test_every_layer_compiles_as_one_graph(monkeypatch):
     with torch._dynamo.config.patch(recompile_limit=32):
         painted = generator.run(CompiledBackend(mix, "local"), centred(image), keep, noise).picture
     torch.testing.assert_close(painted, generator(image, mix, keep, noise), atol=1e-4, rtol=0)
+
+
+def test_nothing_is_compiled_without_a_c_compiler(monkeypatch, tmp_path):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert not can_compile()

@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,8 +21,8 @@ import impasto
 from impasto.modelfile import read_card, read_weights
 from impasto.networks.loading import save_generator
 from impasto.progress import ignore
-from impasto.training import fast, journal
-from impasto.training.checkpoint import read_checkpoint
+from impasto.training import fast, run_folder, updates
+from impasto.training.checkpoint import Checkpoint, read_checkpoint
 from impasto.training.corpus import gather
 from impasto.training.crops import Crops, Stage
 from impasto.training.options import TrainOptions
@@ -29,10 +31,10 @@ from impasto.training.options import TrainOptions
 @pytest.fixture
 def small(collection, weights, monkeypatch):
     """Options for a run of a tiny network."""
-    monkeypatch.setattr(journal, "SAMPLE_SIZE", (64, 48))
+    monkeypatch.setattr(run_folder, "SAMPLE_SIZE", (64, 48))
     save_generator(Path("tiny.safetensors"), tiny_generator(), ("red", "other"), {})
     options = {"base": "tiny.safetensors", "photos": "photos", "vgg": "vgg", "weights": weights}
-    return options | {"crop": 64, "batch": 2, "detect": 0, "device": "cpu"}
+    return options | {"resnet": "classifier", "crop": 64, "batch": 2, "detect": 0, "device": "cpu"}
 
 
 def flags(options):
@@ -93,7 +95,7 @@ def test_the_paper_recipe_resumes_exactly_after_ctrl_c(small, monkeypatch):
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_a_run_of_format_1_resumes_after_its_base_has_changed(small, recipe):
-    """As the bundled model has. Format 1 differs from 2 only in having no config."""
+    """As the bundled model has. A checkpoint of format 1 has no config."""
     small |= {"recipe": recipe, "batch": 1}
     impasto.train("art", "my.safetensors", steps=1, **small)
     path, config = "my.run/checkpoint.safetensors", read_card(Path("my.safetensors")).config
@@ -111,7 +113,7 @@ def test_a_run_of_format_1_resumes_after_its_base_has_changed(small, recipe):
 def test_a_loss_that_is_not_a_number_spares_the_checkpoint(small, monkeypatch):
     impasto.train("art", "my.safetensors", steps=2, **small)
     good = Path("my.run/checkpoint.safetensors").read_bytes()
-    monkeypatch.setattr(fast, "pixel_loss", lambda painted, photo: painted.mean() * torch.nan)
+    monkeypatch.setattr(fast, "fixpoint_loss", lambda repainted, code: code.mean() * torch.nan)
     with pytest.raises(impasto.ImpastoError, match="is nan after step 2"):
         impasto.train("art", "my.safetensors", steps=4, force=True, checkpoint_seconds=0, **small)
     assert Path("my.run/checkpoint.safetensors").read_bytes() == good
@@ -123,7 +125,10 @@ def test_another_run_is_not_mistaken_for_this_one(small):
         impasto.train("art", "my.safetensors", **small)
     with pytest.raises(impasto.ImpastoError, match=r"holds another run \(artists"):
         impasto.train("art/red", "my.safetensors", force=True, **small)
-    with journal.journal_in(Path("my.run")), pytest.raises(impasto.ImpastoError, match="is using"):
+    with (
+        run_folder.locked_run_folder(Path("my.run")),
+        pytest.raises(impasto.ImpastoError, match="is using"),
+    ):
         impasto.train("art", "my.safetensors", force=True, **small)
 
 
@@ -132,18 +137,99 @@ def test_the_ablations_train_and_paint(small):
     notices, ablated = [], {"transformation": False, "norm": "instance"}
     impasto.train("art", "my.safetensors", steps=1, notify=notices.append, **ablated, **small)
     assert "sample photos" in notices[0]
+    assert notices[1].endswith("transformation_blocks 0 (was 1), norm instance (was local)")
     assert read_card(Path("my.safetensors")).config["norm"] == "instance"
     assert not any("transformation" in name for name in read_weights(Path("my.safetensors")))
     assert impasto.paint(sample(45, 33), model="my.safetensors").shape == (33, 45, 3)
+
+
+def test_a_base_keeps_its_architecture(small):
+    save_generator(Path("in.safetensors"), tiny_generator(norm="instance"), ("a", "b"), {})
+    impasto.train("art", "my.safetensors", steps=1, **small | {"base": "in.safetensors"})
+    assert read_card("my.safetensors").config == read_card("in.safetensors").config
+
+
+def test_one_painting_gives_its_colour_to_other_photos(small, cli):
+    del small["photos"]
+    status, *_ = cli(
+        "train", "art/blue/0.png", "-o", "Sea.safetensors", "--steps=30", *flags(small)
+    )
+    card = read_card("Sea.safetensors")
+    assert (status, card.artists, card.training["recipe"]) == (0, ("sea",), "single")
+    before, after = (impasto.paint(sample(), model=f"{n}.safetensors") for n in ("tiny", "Sea"))
+    assert (after.mean((0, 1)) - before.mean((0, 1))) @ (-1, 0, 1) > 20
+
+
+def test_one_painting_resumes_exactly(small):
+    def press(share, note=""):
+        if note == "step 2":
+            signal.raise_signal(signal.SIGINT)
+
+    impasto.train("art/red/0.png", "whole.safetensors", steps=5, **small)
+    with pytest.raises(KeyboardInterrupt):
+        impasto.train("art/red/0.png", "cut.safetensors", steps=5, report=press, **small)
+    impasto.train("art/red/0.png", "cut.safetensors", steps=5, **small)
+    assert same_weights("whole", "cut")
+
+
+def test_several_files_are_one_artists(small):
+    paintings = sorted(Path("art/red").iterdir())
+    impasto.train(paintings, "me.safetensors", steps=1, **small)
+    assert read_card("me.safetensors").training["artists"] == {"me": 6}
+    with pytest.raises(impasto.ImpastoError, match="one painting, and these are 6"):
+        impasto.train(paintings, "one.safetensors", recipe="single", **small)
+
+
+@pytest.mark.parametrize("changed", ["photos/0.bmp", "art/red/0.bmp"])
+def test_other_pictures_of_the_same_count_and_size_are_refused(small, changed):
+    save(sample(index=0), changed)
+    impasto.train("art", "my.safetensors", steps=1, **small)
+    save(sample(index=1), changed)
+    with pytest.raises(impasto.ImpastoError, match="other pictures"):
+        impasto.train("art", "my.safetensors", steps=2, force=True, **small)
+
+
+@pytest.mark.parametrize("output", ["art/red/my.safetensors", "photos/my.safetensors"])
+def test_a_run_inside_its_own_data_resumes(small, output):
+    for steps in (1, 2):
+        impasto.train("art/red", output, steps=steps, force=True, **small)
+    assert read_card(output).training["steps"] == 2
+
+
+def test_a_run_resumes_with_another_number_to_detect(small, monkeypatch):
+    monkeypatch.setattr("impasto.training.corpus.detected", lambda *_: {})
+    Path("photos/broken.jpg").write_text("not a picture")
+    impasto.train("art", "my.safetensors", steps=1, **small)
+    impasto.train("art", "my.safetensors", steps=2, force=True, **small | {"detect": 9})
+    assert read_card("my.safetensors").training["steps"] == 2
+
+
+def test_a_released_run_is_known_though_photos_and_scenes_were_counted_otherwise():
+    stored = Checkpoint({"photos": 9, "scenes": 730, "seed": 0}, None, 1, 1, {}, version=1)
+    run = {"photos": 10, "scenes": 365, "seed": 0, "fingerprint": "abc"}
+    assert stored.difference_from(run) is None
+    assert stored.difference_from(run | {"photos": 8}) == "photos: 9, not 8"
+
+
+def test_steps_that_compile_are_outside_the_budget(small, monkeypatch):
+    monkeypatch.setattr(updates, "warm_up_calls", lambda device: 3)
+    # Each reading of the clock is a minute later, so the first step that counts is the last.
+    monkeypatch.setattr(
+        "impasto.training.loop.time", SimpleNamespace(monotonic=count(0, 60).__next__)
+    )
+    impasto.train("art", "my.safetensors", minutes=1, **small)
+    training = read_card("my.safetensors").training
+    assert (training["steps"], training["seconds"]) == (4, 60)
 
 
 RANK = """
 import os, sys, torch
 from impasto.cli import run
 from impasto.training import loop, paper
-paper.GATE, step, turns = 0.5, loop.Loop.step, []
+step, turns = loop.Loop.step, []
 def watched(self, *arguments):
-    turns.append(self.recipe.turn())
+    turns.append(arguments[1])
+    paper.GATE = len(turns) % 2  # The gate opens and shuts in turn.
     values = step(self, *arguments)
     torch.save((turns, arguments[0].photo, self.recipe.state_dict()), os.environ["RANK"] + ".pt")
     return values
@@ -173,7 +259,7 @@ def test_crops_come_from_pictures_of_any_size(collection, width, height):
     save(sample(width, height), "odd/a.png")
     Path("odd/b.png").write_text("not a picture")
     notices, stage = [], Stage(64, 8, (70, 200), (70, 200), 0.5, 8)
-    corpus = gather("art", "odd", TrainOptions(detect=0), ignore, notices.append)
+    corpus = gather("art", "odd", "my", TrainOptions(detect=0), ignore, notices.append)
     batch, again = (Crops(corpus, notices.append).batch(stage, [1]) for _ in range(2))
     assert (batch.photo.shape, batch.painting.shape) == ((8, 3, 72, 72), (8, 3, 64, 64))
     assert all(map(torch.equal, batch, again)) and batch.mix.sum(0).tolist() == [4, 4]
@@ -185,7 +271,9 @@ def test_person_crops_show_the_person(collection):
     scene[:, 450:] = 255
     save(scene, "street/a.png")
     Path("people.json").write_text(json.dumps({"street/a.png": [[0.75, 0, 1, 1]]}))
-    corpus = gather("art", "street", TrainOptions(detect=0, people="people.json"), ignore, print)
+    corpus = gather(
+        "art", "street", "my", TrainOptions(detect=0, people="people.json"), ignore, print
+    )
     batch = Crops(corpus, print).batch(Stage(64, 32, (200, 200), (80, 80), 1), [0])
     white = batch.photo.float().mean((1, 2, 3)) / 255
     assert white[batch.photo_person == 1].min() > 0.25 > white[batch.photo_person == 0].max()

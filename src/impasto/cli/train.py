@@ -21,10 +21,10 @@ def train(
     options: Annotated[TrainOptions, Parameter(name="*")] = TrainOptions(),
     force: bool = False,
 ) -> None:
-    """Teach a model an artist. If it is stopped, the same command resumes.
+    """Teach a model an artist, or one painting. If it is stopped, the same command resumes.
 
     Args:
-        paintings: A folder of one artist's pictures, or a folder of such folders.
+        paintings: One painting, a folder of one artist's pictures, or a folder of such folders.
         output: The model's file, NAME.safetensors. Checkpoints and samples go into NAME.run.
         photos: A folder, COCO's instances file or a Places365 list. Repeat it to add more.
         force: Replace the model if it exists, as when a finished run is to go on for longer.

@@ -14,6 +14,8 @@ from impasto.names import slug
 
 Place = str | os.PathLike[str]
 Places = Place | Sequence[Place]
+RUN_SUFFIX, SAMPLES_FOLDER = ".run", "samples"
+"""Training writes sample sheets into NAME.run/samples, which may lie among the user's pictures."""
 
 
 def as_paths(places: Places) -> list[Path]:
@@ -26,13 +28,22 @@ def own_name(folder: Path) -> str:
 
 
 def files_in(folder: Place, suffixes: Collection[str] = PICTURE_SUFFIXES) -> list[Path]:
-    """At least one file, at any depth. A file stands for itself."""
+    """At least one file, at any depth. A file stands for itself.
+
+    The sample sheets of training runs are left out.
+    """
     folder = Path(folder)
-    found = [folder] if folder.is_file() else files_under(folder, suffixes)
+    if folder.is_file():
+        return [folder]
+    found = [path for path in files_under(folder, suffixes) if not _is_sample_sheet(path)]
     if not found:
         kind = "pictures" if suffixes == PICTURE_SUFFIXES else "clips"
         raise ImpastoError(f"this folder holds no {kind}", folder)
     return found
+
+
+def _is_sample_sheet(path: Path) -> bool:
+    return path.parent.name == SAMPLES_FOLDER and path.parent.parent.suffix == RUN_SUFFIX
 
 
 def artists_in(folders: Places) -> dict[str, list[Path]]:

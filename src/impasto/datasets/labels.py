@@ -1,7 +1,7 @@
 """The label files of COCO and Places365, and plain lists of people's boxes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,11 +54,17 @@ def read_scenes(path: Path) -> dict[Path, str]:
         for line in filter(None, map(str.strip, path.read_text("utf-8-sig").splitlines())):
             name, *number = line.rsplit(maxsplit=1) if line[-1].isdigit() else [line]
             name = _portable(name).lstrip("/")
-            scenes[name] = str(int(number[0])) if number else name.rpartition("/")[0]
+            scenes[name] = str(int(number[0])) if number else scene_of(name.split("/")[:-1])
         if not scenes:
             raise ImpastoError("it lists no pictures")
         root = _root_of(next(iter(scenes)), path)
         return {root / name: scene for name, scene in scenes.items()}
+
+
+def scene_of(folders: Sequence[str]) -> str:
+    """The scene that Places365 keeps in these folders. train/airfield and val/airfield are one."""
+    in_split = bool(folders) and folders[0] in ("train", "val")
+    return "/".join(folders[1:] if in_split else folders)
 
 
 def _portable(name: str) -> str:

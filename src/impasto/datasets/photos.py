@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from impasto.datasets.folders import Places, as_paths, files_in
-from impasto.datasets.labels import Boxes, read_boxes, read_scenes
+from impasto.datasets.labels import Boxes, read_boxes, read_scenes, scene_of
 from impasto.errors import ImpastoError
 
 Label = TypeVar("Label")
-SPLITS = (("train",), ("val",))
 
 
 @dataclass
@@ -50,9 +49,8 @@ def _if_present(labels: dict[Path, Label]) -> dict[Path, Label]:
 def _scenes_of_tree(paths: list[Path], root: Path) -> dict[Path, str]:
     """Folders are scenes if laid out as a/airfield or named after Places365, and not otherwise."""
     folders = {parent: parent.parts[len(root.parts) :] for parent in {p.parent for p in paths}}
-    if "places365" in str(root.absolute()).lower():
-        # train/airfield and val/airfield are one scene.
-        folders = {key: parts[parts[:1] in SPLITS :] for key, parts in folders.items()}
-    elif not all(len(parts) > 1 and parts[0] == parts[1][0] for parts in folders.values()):
+    lettered = all(len(parts) > 1 and parts[0] == parts[1][0] for parts in folders.values())
+    if not (lettered or "places365" in str(root.absolute()).lower()):
         return {}
-    return {path: "/".join(folders[path.parent]) for path in paths if folders[path.parent]}
+    scenes = {parent: scene_of(parts) for parent, parts in folders.items()}
+    return {path: scenes[path.parent] for path in paths if scenes[path.parent]}

@@ -22,6 +22,10 @@ STYLE_WINDOWS = (128, 64, 32, 16, 8, 4, 4)
 DOMAIN_LAYERS = (3, 4)
 LEAST_SCENE_SIDE = 144
 """Below this, the last strided layer's map is too small for reflection padding."""
+PIXEL_SCALE = 8
+"""Brings pixels to about the deviation of a standardised feature map."""
+HEAD_GAINS = (8, 2, 2, 2, 2)
+"""Spectral normalisation shrinks the signal at every layer. These make up for it in each head."""
 
 
 class StyleCritic(nn.Module):
@@ -80,7 +84,7 @@ class ContentCritic(nn.Module):
 
 
 class PatchCritics(Modules[nn.Sequential]):
-    """Heads on the pixels and on three of VGG's maps, which already know what texture is."""
+    """PatchGAN heads on the pixels, and on four maps of frozen networks that know texture."""
 
     def __init__(self, artists: int, widths: Sequence[int]) -> None:
         shapes = (
@@ -88,17 +92,20 @@ class PatchCritics(Modules[nn.Sequential]):
             (widths[0], ((64, 2), (128, 2))),
             (widths[1], ((128, 2), (128, 1))),
             (widths[2], ((128, 1), (128, 2))),
+            (widths[3], ((128, 2), (128, 1))),
         )
         super().__init__(_patch_head(width, layers, 2 * artists) for width, layers in shapes)
 
     def forward(self, image: Tensor, maps: Sequence[Tensor], mix: Tensor) -> tuple[Tensor, Tensor]:
-        """All patches' domain scores, and each head's logits of the artists, (batch, artists, 4).
+        """All patches' domain scores, and each head's logits of the artists, (batch, artists, 5).
 
         Every head's scores are stretched to one length, so that the heads count alike.
         """
-        scores, names = [], []
-        for head, features in zip(self, [(image - 0.5) * 8, *maps], strict=True):
-            domain, name = head(features).float().chunk(2, 1)
+        scores = []
+        names = []
+        pixels = ((image - 0.5) * PIXEL_SCALE).contiguous(memory_format=torch.channels_last)
+        for head, features, gain in zip(self, [pixels, *maps], HEAD_GAINS, strict=True):
+            domain, name = (gain * head(features).float()).chunk(2, 1)
             scores.append((domain * mix[..., None, None]).sum(1, keepdim=True))
             names.append(name.mean((2, 3)))
         side = scores[0].shape[2:]

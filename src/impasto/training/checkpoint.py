@@ -15,7 +15,7 @@ from impasto.networks.config import GeneratorConfig
 from impasto.training.recipe import Recipe
 
 FORMAT = "impasto-checkpoint"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Checkpoint:
     step: int
     seconds: float
     tensors: dict[str, Tensor]
+    version: int = FORMAT_VERSION
+    """The format that `tensors` are in."""
 
     def write(self, path: Path) -> None:
         metadata = {"format": FORMAT, "format_version": str(FORMAT_VERSION)}
@@ -39,9 +41,28 @@ class Checkpoint:
             except SafetensorError as error:
                 raise ImpastoError(f"cannot write the checkpoint ({error})") from error
 
-    def restore(self, recipe: Recipe, average: nn.Module) -> None:
-        recipe.load_state_dict(self._under("recipe/"))
-        average.load_state_dict(self._under("average/"))
+    def difference_from(self, run: dict[str, Any]) -> str | None:
+        """What tells `run` from the stored run, in words, or None if nothing does."""
+        stored = dict(self.run)
+        if "fingerprint" not in stored:
+            # Runs that began in format 1 or 2 left some unreadable photos out of the count, and
+            # could count each scene of Places365 twice.
+            stored["photos"] = max(stored["photos"], run["photos"])
+            stored["scenes"] = min(stored["scenes"], run["scenes"])
+        for key, value in stored.items():
+            if run.get(key) != value:
+                if key in ("paintings", "fingerprint"):
+                    return "it has other pictures"
+                return f"{key}: {value}, not {run.get(key)}"
+        return None
+
+    def restore(self, recipe: Recipe, ema: nn.Module) -> None:
+        """Load all weights and optimisers. Before format 3, `recipe` must have been prepared."""
+        weights = self._under("recipe/")
+        if self.version < 3:
+            weights = _migrated_to_format_3(weights, recipe)
+        recipe.load_state_dict(weights)
+        ema.load_state_dict(self._under("average/"))
         names = {parameter: name for name, parameter in recipe.named_parameters()}
         for optimiser in recipe.optimisers.values():
             for parameter in (p for group in optimiser.param_groups for p in group["params"]):
@@ -54,8 +75,8 @@ class Checkpoint:
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
 
-def state_of(recipe: Recipe, average: nn.Module) -> dict[str, Tensor]:
-    tensors = recipe.state_dict(prefix="recipe/") | average.state_dict(prefix="average/")
+def state_of(recipe: Recipe, ema: nn.Module) -> dict[str, Tensor]:
+    tensors = recipe.state_dict(prefix="recipe/") | ema.state_dict(prefix="average/")
     names: dict[Tensor, str] = {parameter: name for name, parameter in recipe.named_parameters()}
     for optimiser in recipe.optimisers.values():
         for parameter, state in optimiser.state.items():
@@ -70,17 +91,29 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 metadata = file.metadata() or {}
                 if metadata["format"] != FORMAT:
                     raise ValueError(metadata["format"])
-                if int(metadata["format_version"]) > FORMAT_VERSION:
+                version = int(metadata["format_version"])
+                if version > FORMAT_VERSION:
                     raise ImpastoError("made by a newer Impasto: upgrade Impasto")
                 run, step, seconds = (json.loads(metadata[k]) for k in ("run", "step", "seconds"))
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-                if metadata["format_version"] == "1":
+                if version == 1:
                     config = _format_1_config(run, tensors)
                 else:
                     config = GeneratorConfig.from_json(json.loads(metadata["config"]))
-                return Checkpoint(run, config, step, seconds, tensors)
+                return Checkpoint(run, config, step, seconds, tensors, version)
         except (KeyError, TypeError, ValueError, SafetensorError) as error:
             raise ImpastoError("not an Impasto checkpoint, or a damaged one") from error
+
+
+def _migrated_to_format_3(weights: dict[str, Tensor], recipe: Recipe) -> dict[str, Tensor]:
+    """The fast recipe gained a critic's head, and measures its paintings in another way.
+
+    All that was learnt is kept. The new head and the measurements are those that `recipe` has.
+    """
+    new = ("critics.4.", "perception.", "textures.", "classifier.")
+    learnt = {name: value for name, value in weights.items() if not name.startswith(new)}
+    fresh = {name: value for name, value in recipe.state_dict().items() if name.startswith(new)}
+    return learnt | fresh
 
 
 def _format_1_config(run: dict[str, Any], tensors: dict[str, Tensor]) -> GeneratorConfig:

@@ -1,6 +1,5 @@
 """The losses, by the equation numbers of Kotovenko et al. Pictures are in 0..1."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -15,12 +14,12 @@ def pixel_loss(painted: Tensor, photo: Tensor) -> Tensor:
 
 
 def fixpoint_loss(repainted: Tensor, code: Tensor) -> Tensor:
-    """Eq. 10, between E(D(T(E(x)))) and E(x), over the code's variance from place to place.
+    """Eq. 10, between E(D(T(E(x)))) and E(x), over the code's variance within a picture.
 
-    Unless it is relative, the encoder wins by giving every picture the same code.
+    Unless it is relative to that, the encoder wins by giving a code that is flat.
     """
-    spread = code.float().var((0, 2, 3), correction=0).mean()
-    return F.mse_loss(repainted.float(), code.float()) / (spread + 1e-6)
+    variance = code.float().var((2, 3), correction=0).mean()
+    return F.mse_loss(repainted.float(), code.float()) / (variance + 1e-6)
 
 
 def critic_loss(real: Tensor, fake: Tensor) -> Tensor:
@@ -39,15 +38,6 @@ def class_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return total / (labels != UNKNOWN).sum().clamp(min=1)
 
 
-def second_moments(features: Tensor, mix: Tensor) -> Tensor:
-    """Each artist's Gram matrix over their crops, with the channels' means as a last row."""
-    rows = features.permute(0, 2, 3, 1).flatten(1, 2)
-    moments = torch.cat([rows.mT @ rows / rows.shape[1], rows.mean(1, keepdim=True)], 1)
-    return torch.einsum("ba,bij->aij", mix / mix.sum(0).clamp(min=1), moments.float()).float()
-
-
-def texture_loss(moments: Tensor, targets: Tensor, mix: Tensor) -> Tensor:
-    """How far `second_moments` are from the paintings', for the artists that are in the batch."""
-    error = (moments - targets).square()
-    gram = error[:, :-1].sum((1, 2)) / targets[:, :-1].square().sum((1, 2)).clamp(min=1e-8)
-    return ((gram + error[:, -1].mean(1)) * mix.mean(0)).sum()
+def artist_loss(logits: Tensor, mix: Tensor) -> Tensor:
+    """The mean cross-entropy of several heads' logits, (batch, artists, heads)."""
+    return -(logits.log_softmax(1) * mix[..., None]).sum(1).mean()

@@ -8,7 +8,7 @@ from impasto.errors import ImpastoError, check_ranges
 from impasto.networks.config import SIZE_MULTIPLE, Norm
 from impasto.networks.options import DEFAULT_VGG, NetworkOptions
 
-RecipeName = Literal["fast", "paper"]
+RecipeName = Literal["fast", "single", "paper"]
 RANGES = {
     "minutes": (0.001, 1e6),
     "steps": (1, 10**9),
@@ -22,30 +22,34 @@ RANGES = {
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions(NetworkOptions):
-    recipe: RecipeName = "fast"
-    """fast takes minutes. paper is Kotovenko et al.'s own procedure, and takes many hours."""
+    recipe: RecipeName | None = None
+    """fast learns an artist in minutes, and is the default. single learns one painting, and is the
+    default for one file. paper is Kotovenko et al.'s own procedure, and takes many hours."""
     minutes: float | None = None
-    """Train for this long. fast takes 2 with CUDA, and else 30."""
+    """Train for this long. Without CUDA fast takes 5 and single 3; with it, 2 and 1."""
     steps: int | None = None
     """Train for this many steps, which repeats exactly on a CPU. paper takes 800,000."""
     base: Path | None = None
-    """Begin with this model's weights. fast begins with the bundled model's."""
+    """Begin with this model's weights. fast and single begin with the bundled model's."""
     preset: Literal["masters", "compact", "paper"] | None = None
     """Begin with random weights of this shape. The paper recipe begins with the paper preset."""
     people: Path | None = None
     """A JSON file of people's boxes in the paintings and photos."""
-    detect: int = 128
-    """How many unlabelled photos, and paintings of each artist, are searched for people."""
+    detect: int | None = None
+    """How many unlabelled photos, and paintings of each artist, are searched for people: 128, or 16
+    for fast without CUDA."""
     crop: int | None = None
-    """The side of a crop: 256, or 128 for fast without CUDA. paper's second stage triples it."""
+    """The side of a crop: 256, or 128 without CUDA. paper takes 256, and then triples it."""
     batch: int | None = None
-    """Crops a step in each process: 8 for paper, and 16 for fast, or 4 without CUDA."""
+    """Crops a step in each process. Without CUDA, fast and single take 3."""
     transformation: bool = True
     """--no-transformation leaves out the content transformation block."""
-    norm: Norm = "local"
-    """instance takes the place of Local Feature Normalization."""
+    norm: Norm | None = None
+    """instance takes the place of Local Feature Normalization. By default a base keeps its own."""
     vgg: str = DEFAULT_VGG
-    """The timm VGG that fast's critics look through."""
+    """The timm VGG that fast and single see through."""
+    resnet: str = "resnet18.a1_in1k"
+    """The timm ResNet that fast sees through as well."""
     seed: int = 0
     """Sets the first weights, and the order of the data."""
     author: str = ""

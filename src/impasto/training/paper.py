@@ -12,7 +12,7 @@ from impasto.networks.generator import Generator
 from impasto.networks.plain import PlainBackend
 from impasto.training.crops import Batch, Stage
 from impasto.training.losses import class_loss, critic_loss, fixpoint_loss, fooling_loss, pixel_loss
-from impasto.training.recipe import Losses, Move, Recipe, adam
+from impasto.training.recipe import Losses, Recipe, Update, adam
 
 RATE, BETAS = 2e-4, (0.5, 0.999)
 GATE = 0.8
@@ -46,13 +46,13 @@ class PaperRecipe(Recipe):
             "generator": adam([(list(generator.parameters()), RATE)], BETAS),
             "critics": adam([(critics, RATE)], BETAS),
         }
-        self.moves = {
-            "D_s": Move([self.style_critic], "critics", self._judge_style),
-            "E, D": Move([generator.encoder, generator.decoder], "generator", self._paint),
+        self.updates = {
+            "D_s": Update([self.style_critic], "critics", self._judge_style),
+            "E, D": Update([generator.encoder, generator.decoder], "generator", self._paint),
         }
         if self.content_critics:
-            self.moves["T"] = Move([generator.transformation], "generator", self._transform)
-            self.moves["D_c"] = Move([self.content_critics], "critics", self._judge_content)
+            self.updates["T"] = Update([generator.transformation], "generator", self._transform)
+            self.updates["D_c"] = Update([self.content_critics], "critics", self._judge_content)
 
     def use_backend(self, backend: type[PlainBackend]) -> None:
         self.backend = self.style_critic.backend = backend
@@ -60,10 +60,10 @@ class PaperRecipe(Recipe):
     def stage(self, done: float) -> Stage:
         return self.stages[done >= 0.5]
 
-    def turn(self) -> list[str]:
+    def next_updates(self) -> list[str]:
         """Eq. 11 and then eq. 12, each without the side that the gate holds back."""
         names = ("D_s", "D_c") if self.accuracy < GATE else ("E, D", "T", "D_c")
-        return [name for name in names if name in self.moves]
+        return [name for name in names if name in self.updates]
 
     def observe(self, values: Mapping[str, float]) -> dict[str, float]:
         self.accuracy.mul_(GATE_MEMORY).add_((1 - GATE_MEMORY) * values["D_s accuracy"])

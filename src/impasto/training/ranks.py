@@ -33,8 +33,9 @@ class Ranks:
             dist.broadcast_object_list(box)
         return box[0]
 
-    def mean(self, values: Tensor) -> list[float]:
+    def mean(self, values: Tensor | list[float]) -> list[float]:
         """The same numbers in every process, so that all take the same decisions."""
+        values = torch.as_tensor(values, device=self.device)
         if self.count > 1:
             dist.all_reduce(values)
         return (values / self.count).tolist()

@@ -1,7 +1,7 @@
 """What a recipe gives the training loop, and the game with D_c that both recipes play."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,10 +15,12 @@ from impasto.training.crops import Batch, Stage
 from impasto.training.losses import class_loss, critic_loss, fooling_loss
 
 Losses = dict[str, Tensor]
+Survey = Callable[[int | None], Batch]
+"""Gives a large, scaled batch of one artist's crops, or for None of all artists'."""
 
 
 @dataclass(frozen=True)
-class Move:
+class Update:
     """One update: `optimiser` changes the parameters of `trains`, and no others."""
 
     trains: Sequence[nn.Module]
@@ -27,21 +29,25 @@ class Move:
 
 
 class Recipe(nn.Module, ABC):
-    """Its `state_dict` and optimisers are all that it remembers from one step to the next."""
+    """A way to train: the networks, their losses and the order of their updates.
+
+    Its `state_dict` and optimisers are all that it remembers from one step to the next.
+    """
 
     weights: ClassVar[Mapping[str, float]]
-    """Of each loss. What has none is only logged."""
-    clip: ClassVar[float | None] = None
-    """The longest that a gradient may be."""
-    moves: dict[str, Move]
+    """The weight of each loss. A value that has none is only logged."""
+    max_gradient_norm: ClassVar[float | None] = None
+    has_content_critic: ClassVar[bool] = True
+    updates: dict[str, Update]
     optimisers: dict[str, torch.optim.Adam]
 
     def __init__(self, generator: Generator, artists: int) -> None:
         super().__init__()
         self.generator = generator
-        width, blocks = generator.config.encoder_widths[-1], len(generator.transformation)
-        self.content_critics = nn.ModuleList([ContentCritic(artists, width)] if blocks else [])
-        """D_c, or nothing if there is no block for it to train."""
+        self.content_critics = nn.ModuleList()
+        """D_c, or nothing if the recipe has none or there is no block for it to train."""
+        if self.has_content_critic and generator.transformation:
+            self.content_critics.append(ContentCritic(artists, generator.config.encoder_widths[-1]))
         self.backend = PlainBackend
         """How the generator's layers are computed."""
 
@@ -49,15 +55,15 @@ class Recipe(nn.Module, ABC):
     def stage(self, done: float) -> Stage:
         """The crops to train on when this share of the run is done."""
 
-    @abstractmethod
-    def turn(self) -> list[str]:
-        """The moves of the next step."""
+    def next_updates(self) -> list[str]:
+        """The names of the updates that the next step makes, in order."""
+        return list(self.updates)
 
-    def prepare(self, batches: Iterable[Batch]) -> None:
-        """Look at the data before the first step. `batches` are drawn only if they are read."""
+    def prepare(self, survey: Survey) -> None:
+        """Measure what the recipe needs of the data, before the first step."""
 
-    def pace(self, step: int, done: float) -> float:
-        """A factor on the learning rates."""
+    def lr_factor(self, step: int, done: float) -> float:
+        """The learning-rate schedule, as a factor on each group's initial rate."""
         return 1
 
     def observe(self, values: Mapping[str, float]) -> dict[str, float]:
@@ -95,13 +101,18 @@ class Recipe(nn.Module, ABC):
         return {"D_c": critic_loss(*scores.chunk(2)), "D_c person": class_loss(people, labels)}
 
 
+def trained_parts(generator: Generator, train_encoder: bool) -> list[nn.Module]:
+    """The parts of `generator` that learn. Leaving the encoder as it is makes each step cheaper."""
+    return [generator] if train_encoder else [generator.transformation, generator.decoder]
+
+
 def adam(
     groups: Sequence[tuple[list[nn.Parameter], float]], betas: tuple[float, float]
 ) -> torch.optim.Adam:
     """For parameters with their rates. The rates are tensors, which a CUDA graph reads afresh."""
     device = groups[0][0][0].device
     settings: list[dict[str, Any]] = [
-        {"params": parameters, "lr": torch.tensor(rate, device=device), "base": rate}
+        {"params": parameters, "lr": torch.tensor(rate, device=device), "initial_lr": rate}
         for parameters, rate in groups
         if parameters
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from filelock import FileLock, Timeout
 from PIL import Image, ImageOps
 from torch.utils.tensorboard import SummaryWriter
 
+from impasto.datasets.folders import SAMPLES_FOLDER
 from impasto.errors import ImpastoError, naming
 from impasto.media.files import DRAFTS, written_atomically
 from impasto.media.images import read_picture
@@ -24,39 +24,32 @@ from impasto.painting.options import PaintOptions
 from impasto.training.checkpoint import Checkpoint, read_checkpoint
 
 SAMPLE_SIZE = 448, 320
-MOST_SAMPLES = 4
+MAX_SAMPLES = 4
 
 
-class Journal:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.file = folder, folder / "checkpoint.safetensors"
+class RunFolder:
+    """Made by `locked_run_folder`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoint_path = path / "checkpoint.safetensors"
         self.curves: SummaryWriter | None = None
 
-    def last(self, run: dict[str, Any]) -> Checkpoint | None:
-        if not self.file.exists():
-            return None
-        checkpoint = read_checkpoint(self.file)
-        for key, value in checkpoint.run.items():
-            if run.get(key) != value:
-                raise ImpastoError(
-                    f"holds another run ({key}: {value}, not {run.get(key)}); give another -o, "
-                    "or delete this folder to begin again",
-                    self.folder,
-                )
-        return checkpoint
+    def last_checkpoint(self) -> Checkpoint | None:
+        return read_checkpoint(self.checkpoint_path) if self.checkpoint_path.exists() else None
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
         # Curves that a killed run drew past its last checkpoint are hidden.
-        self.curves = self.curves or SummaryWriter(self.folder / "curves", purge_step=step)
+        self.curves = self.curves or SummaryWriter(self.path / "curves", purge_step=step)
         for name, value in values.items():
             self.curves.add_scalar(name, value, step)
 
-    def keep(self, checkpoint: Checkpoint, average: Generator) -> None:
-        checkpoint.write(self.file)
-        write_model(self.folder / "so-far.safetensors", checkpoint, average, force=True)
-        sheet = _samples(average, list(checkpoint.run["artists"]))
+    def save(self, checkpoint: Checkpoint, ema: Generator) -> None:
+        checkpoint.write(self.checkpoint_path)
+        write_model(self.path / "so-far.safetensors", checkpoint, ema, force=True)
+        sheet = _sample_sheet(ema, list(checkpoint.run["artists"]))
         name = f"{checkpoint.step:06}.jpg"
-        with written_atomically(self.folder / "samples" / name, force=True) as draft:
+        with written_atomically(self.path / SAMPLES_FOLDER / name, force=True) as draft:
             draft.write_bytes(jpeg_bytes(sheet))
         if self.curves:
             self.curves.add_image("samples", sheet, checkpoint.step, dataformats="HWC")
@@ -64,16 +57,17 @@ class Journal:
 
 
 def write_model(
-    path: Path, checkpoint: Checkpoint, average: Generator, force: bool, **credit: str
+    path: Path, checkpoint: Checkpoint, ema: Generator, force: bool, **credit: str
 ) -> None:
     training = checkpoint.run | {"steps": checkpoint.step, "seconds": round(checkpoint.seconds)}
-    save_generator(path, average, tuple(checkpoint.run["artists"]), training, force=force, **credit)
+    save_generator(path, ema, tuple(checkpoint.run["artists"]), training, force=force, **credit)
 
 
 @contextmanager
-def journal_in(folder: Path) -> Iterator[Journal]:
+def locked_run_folder(folder: Path) -> Iterator[RunFolder]:
     """One run at a time holds the folder."""
-    lock, journal = FileLock(folder / "lock", blocking=False), Journal(folder)
+    lock = FileLock(folder / "lock", blocking=False)
+    run_folder = RunFolder(folder)
     with naming(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -83,17 +77,18 @@ def journal_in(folder: Path) -> Iterator[Journal]:
     try:
         for draft in folder.rglob(DRAFTS):
             draft.unlink()
-        yield journal
+        yield run_folder
     finally:
-        if journal.curves:
-            journal.curves.close()
+        if run_folder.curves:
+            run_folder.curves.close()
         lock.release()
 
 
-def _samples(generator: Generator, artists: list[str]) -> np.ndarray:
+def _sample_sheet(generator: Generator, artists: list[str]) -> np.ndarray:
     """A row of sample photos, and a row for each artist. The more artists, the fewer photos."""
-    device, paint = next(generator.parameters()).device, PlainGenerator(generator)
-    paths = sample_photos()[: MOST_SAMPLES if len(artists) <= 4 else 2]
+    device = next(generator.parameters()).device
+    paint = PlainGenerator(generator)
+    paths = sample_photos()[: MAX_SAMPLES if len(artists) <= 4 else 2]
     photos = [ImageOps.fit(Image.fromarray(read_picture(p).rgb), SAMPLE_SIZE) for p in paths]
     cells = [("photo", np.array(photo)) for photo in photos]
     noise = torch.randn(SAMPLE_SIZE[::-1], generator=torch.Generator().manual_seed(0)).to(device)
@@ -101,4 +96,4 @@ def _samples(generator: Generator, artists: list[str]) -> np.ndarray:
         for _, photo in cells[: len(photos)]:
             painted = paint(to_tensor(photo, device), mix, PaintOptions.keep, noise)
             cells.append((name, painted.cpu().numpy()))
-    return np.asarray(contact_sheet(cells, MOST_SAMPLES))
+    return np.asarray(contact_sheet(cells, MAX_SAMPLES))

@@ -13,39 +13,46 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 from timing import IMPASTO, hardware, in_turns, process
 
 import impasto
 
-PREVIEWS = "[...document.querySelectorAll('#compared img')]"
-LINKS = "[...document.querySelectorAll('#files a[download]')]"
 ONNX_PIXELS = 2_100_000
 
 
-def after(page: Page, click: str, elements: str) -> None:
-    """Click on a text, and wait for `elements` to have new, loaded contents."""
-    state = f"{elements}.map(e => e.src ?? e.href).pop()"
-    before = page.evaluate(state)
-    page.get_by_text(click, exact=True).click()
-    changed = f"old => {state} !== old && {elements}.every(e => e.complete !== false)"
-    page.wait_for_function(changed, arg=before, timeout=0)
+def studio_paint(page: Page) -> None:
+    """Press Paint, and wait for the download."""
+    links = page.locator("#jobs a[download]")
+    count = links.count()
+    page.get_by_role("button", name="Paint", exact=True).click()
+    links.nth(count).wait_for(timeout=0)
+
+
+def studio_preview(page: Page) -> None:
+    """Change a setting, and wait for the preview."""
+    page.get_by_label("Keep the colours").click()
+    page.locator("#stage[aria-busy=false]").wait_for(timeout=0)
+
+
+def wait_for_thumbnails(page: Page) -> None:
+    expect(page.locator("#artists img.stale")).to_have_count(0, timeout=0)
 
 
 def photo_times(photo: Path, page: Page, scratch: Path) -> dict[str, float]:
     import onnxruntime
 
     out, pixels = scratch / "out.jpg", np.asarray(impasto.open_image(photo).convert("RGB"))
-    page.reload()
-    page.locator("#styles img").first.wait_for()
-    page.locator("#upload input[type=file]").set_input_files(photo)
-    page.wait_for_timeout(6000)
+    page.locator("#source-file").set_input_files(photo)
+    expect(page.locator("#source-name")).to_have_text(photo.name, timeout=0)
+    wait_for_thumbnails(page)
     contenders = {
         "paint, array": lambda: impasto.paint(pixels),
         "paint, library": lambda: impasto.Painter().paint_file(photo, out, force=True),
         "paint, command": lambda: process(*IMPASTO, "paint", photo, "-o", out, "--force"),
-        "paint, studio": lambda: after(page, "Paint", LINKS),
-        "preview, studio": lambda: after(page, "Keep the colours", PREVIEWS),
+        "paint, studio": lambda: studio_paint(page),
+        "preview, studio": lambda: studio_preview(page),
+        "thumbnails, studio": lambda: wait_for_thumbnails(page),
         "mask, library": lambda: impasto.importance(photo),
         "mask, command": lambda: process(*IMPASTO, "mask", photo, "-o", out, "--force"),
     }
@@ -66,6 +73,7 @@ def main(photos: list[Path], scratch: Path) -> None:
         try:
             page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(studio.stdout.readline().decode())
+            wait_for_thumbnails(page)
             for photo in photos:
                 print(photo.name, impasto.open_image(photo).size)
                 for name, seconds in photo_times(photo, page, scratch).items():

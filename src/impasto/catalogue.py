@@ -23,10 +23,11 @@ def artists(model: str | PathLike[str] | None = None) -> tuple[str, ...]:
 
 
 def model_files(model: str | PathLike[str] | None = None) -> dict[str, Path]:
-    """Each of `artists` with its file. An added artist stands before a bundled namesake."""
+    """Each of `artists` with its file. An added artist hides a bundled one of that name."""
     first = Path(model or BUNDLED)
     files = dict.fromkeys(read_card(first).artists, first)
-    for path in () if model else sorted(_folder().glob("*.safetensors")):
+    added = [] if model else sorted(_folder().glob("*.safetensors"))
+    for path in added:
         try:
             files |= dict.fromkeys(read_card(path).artists, path)
         except ImpastoError as error:
@@ -44,7 +45,8 @@ def add_artists(
     from impasto.networks.loading import load_generator
 
     load_generator(model)  # So that a damaged file is refused now, and not when it is used.
-    card, weights = read_card(model), read_weights(model)
+    card = read_card(model)
+    weights = read_weights(model)
     if name is not None and len(card.artists) > 1:
         raise ImpastoError("it has several artists, so one name will not do", model)
     names = tuple(map(slug, card.artists if name is None else [name]))

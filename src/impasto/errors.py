@@ -9,9 +9,9 @@ from os import PathLike
 from typing import Any
 
 NOTICES = logging.getLogger("impasto")
-"""Hears, as warnings, of what was left out of a job that otherwise went well."""
+"""The logger for what was left out of a job that otherwise went well."""
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-"""They mean what Ctrl-C does. Windows has no SIGHUP."""
+"""The signals that stop a job as Ctrl-C does. Windows has no SIGHUP."""
 
 
 class ImpastoError(Exception):
@@ -19,7 +19,8 @@ class ImpastoError(Exception):
 
     def __init__(self, cause: str, file: str | PathLike[str] | None = None) -> None:
         super().__init__(cause if file is None else f"{file}: {cause}")
-        self.cause, self.file = cause, file
+        self.cause = cause
+        self.file = file
 
 
 class Interrupted(KeyboardInterrupt):
@@ -50,9 +51,8 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     # torch's and OpenCV's allocators raise their libraries' general errors.
-    if isinstance(error, MemoryError) or re.search(
-        "(out of|allocate|sufficient) memory", str(error)
-    ):
+    speaks_of_memory = re.search("(out of|allocate|sufficient) memory", str(error))
+    if isinstance(error, MemoryError) or speaks_of_memory:
         return "not enough memory; a smaller --size needs less"
     return f"Impasto failed on it ({type(error).__name__}: {error})"
 
@@ -63,7 +63,7 @@ def check_range(option: str, value: float, lowest: float, highest: float) -> Non
 
 
 def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> None:
-    """An option that is None, or a word such as auto, has no range."""
+    """Refuse a field of `options` that is outside its range. None, or a word like auto, passes."""
     for name, (lowest, highest) in ranges.items():
         if isinstance(value := getattr(options, name), int | float):
             check_range(name, value, lowest, highest)
@@ -71,6 +71,7 @@ def check_ranges(options: object, ranges: Mapping[str, tuple[float, float]]) -> 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
+    """Report a failed import in the block with the command that installs `extra`."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -17,7 +17,7 @@ def _one_line(message: object) -> str:
 
 
 def _print(line: str, stream: TextIO | None) -> None:
-    """The work goes on, whatever the console cannot show and whoever has stopped listening."""
+    """Print without failing: escape what the stream cannot encode, and ignore a closed pipe."""
     if stream is None:
         return
     encoding = stream.encoding or "utf-8"
@@ -48,7 +48,8 @@ class _NoticeHandler(logging.Handler):
 @contextmanager
 def showing_notices(about: Path | None = None) -> Iterator[None]:
     """Within the block, each of the library's notices is one line on standard error."""
-    before, NOTICES.handlers = NOTICES.handlers, [_NoticeHandler(about)]
+    before = NOTICES.handlers
+    NOTICES.handlers = [_NoticeHandler(about)]
     try:
         yield
     finally:

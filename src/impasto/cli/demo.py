@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 from math import ceil, sqrt
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import Parameter
 
@@ -17,6 +17,8 @@ from impasto.painting.options import PaintOptions
 
 CELL_SIDE = 768
 MAX_CELLS = 200
+
+Cell = TypeVar("Cell")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,8 @@ def demo(
     painter = impasto.Painter(like=weighted_paintings(like), mask=mask, **shared)
     painters = [painter.varied(strength=0), *(_varied(painter, **each) for each in settings)]
     refuse_input([output], photo, *painter.inputs)
-    image, kind = impasto.open_image(photo), writable_format(output, (CELL_SIDE, CELL_SIDE))
+    image = impasto.open_image(photo)
+    kind = writable_format(output, (CELL_SIDE, CELL_SIDE))
 
     with written_atomically(output, force=force) as draft, progress_bar("demo") as report:
         cells = []
@@ -73,19 +76,27 @@ def demo(
             pixels = np.asarray(each.preview(image, CELL_SIDE).convert("RGBA"))
             cells.append((caption, on_white(pixels[..., :3], pixels[..., 3])))
             report(len(cells) / len(painters))
-        compared = [len(values) for values in axes.values() if len(values) > 1]
-        if len(compared) > 1:
-            # The photo heads each row, so that a setting stays in its column.
-            columns = compared[-1] + 1
-            rows = (
-                cells[start : start + columns - 1] for start in range(1, len(cells), columns - 1)
-            )
-            cells = [cell for row in rows for cell in (cells[0], *row)]
-        else:
-            columns = ceil(sqrt(len(cells)))
-        draft.write_bytes(encode(contact_sheet(cells, columns), kind, quality=options.quality))
+        sheet = contact_sheet(*_grid(cells, [len(values) for values in axes.values()]))
+        draft.write_bytes(encode(sheet, kind, quality=options.quality))
     say(output)
     return 0
+
+
+def _grid(cells: list[Cell], axis_lengths: list[int]) -> tuple[list[Cell], int]:
+    """The cells in the grid's order, and its number of columns. The first cell is the photo.
+
+    Where several settings are compared, the last one has a column for each of its values, and the
+    photo heads every row. Otherwise the grid is about square.
+    """
+    compared = [length for length in axis_lengths if length > 1]
+    if len(compared) < 2:
+        return cells, ceil(sqrt(len(cells)))
+    photo, *paintings = cells
+    per_row = compared[-1]
+    ordered = []
+    for start in range(0, len(paintings), per_row):
+        ordered += [photo, *paintings[start : start + per_row]]
+    return ordered, per_row + 1
 
 
 def _varied(painter: "impasto.Painter", artist: str = "", **options: Any) -> "impasto.Painter":

@@ -41,7 +41,8 @@ def cached(
             new = {key: path for key, path in zip(keys, paths, strict=True) if not stored(key)}
             answers = answer(list(new.values())) if new else ()
             for done, (key, array) in enumerate(zip(new, answers, strict=True), 1):
-                np.save(buffer := io.BytesIO(), array)
+                buffer = io.BytesIO()
+                np.save(buffer, array)
                 store.execute("REPLACE INTO answers VALUES (?, ?)", (key, buffer.getvalue()))
                 report(done / len(new), note)
             return [np.load(io.BytesIO(stored(key)[0])) for key in keys]
@@ -50,5 +51,7 @@ def cached(
 
 
 def _key(path: Path, question: object) -> bytes:
+    """The SHA-256 of the question and then the file's contents."""
+    digest = hashlib.sha256(repr(question).encode())
     with naming(path), path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha256(repr(question).encode())).digest()
+        return hashlib.file_digest(file, lambda: digest).digest()

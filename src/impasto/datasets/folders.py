@@ -75,12 +75,15 @@ class Sources:
     """
 
     def __init__(self, paths: Iterable[Path], where: Place) -> None:
-        self.where, self.by_stem = where, defaultdict(list)
+        self.where = where
+        self.by_stem: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
             self.by_stem[path.stem].append(path)
 
     def find(self, result: Path) -> Path | None:
-        rivals = self.by_stem.get(result.stem) or self.by_stem.get(result.stem.rpartition(".")[0])
+        """The source of `result`, or None. Two that fit equally well are an error."""
+        unlabelled = result.stem.rpartition(".")[0]
+        rivals = self.by_stem.get(result.stem) or self.by_stem.get(unlabelled)
         if not rivals:
             return None
         ranked = sorted((_likeness(result, rival), rival) for rival in rivals)
@@ -89,6 +92,7 @@ class Sources:
         return ranked[-1][1]
 
     def of(self, result: Path) -> Path:
+        """The source of `result`, which must have one."""
         if source := self.find(result):
             return source
         raise ImpastoError(f"nothing in {self.where} has this name", result)

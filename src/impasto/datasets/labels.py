@@ -12,13 +12,16 @@ from impasto.errors import ImpastoError, naming
 
 Boxes = dict[Path, np.ndarray]
 """The people in each picture: (n, 4) as left, top, right and bottom in 0..1."""
+MAX_OVERHANG = 0.1
+"""Detectors give boxes that reach a little past the picture. One far outside it is in pixels."""
 
 
 def read_boxes(path: Path) -> Boxes:
     """From COCO's instances file, or from {"picture": [box, ...]} with names relative to it."""
     with _parsing(path, "COCO's instances, or an object of pictures' names and their boxes"):
         labels = json.loads(path.read_bytes())
-        root, named = path.parent, labels
+        root = path.parent
+        named = labels
         if "images" in labels and "annotations" in labels:
             named = _coco_people(labels)
             root = _root_of(_portable(next(iter(named), "")), path)
@@ -29,7 +32,8 @@ def read_boxes(path: Path) -> Boxes:
             raise ImpastoError("it lists no pictures")
         for picture, people in boxes.items():
             shaped = people.size == 0 or people.shape[1:] == (4,)
-            if not (shaped and (np.abs(people - 0.5) < 0.6).all()):
+            inside = (people > -MAX_OVERHANG) & (people < 1 + MAX_OVERHANG)
+            if not (shaped and inside.all()):
                 raise ImpastoError(f"a box of {picture.name} is not four fractions of the picture")
         return {picture: people.reshape(-1, 4).clip(0, 1) for picture, people in boxes.items()}
 
@@ -68,7 +72,7 @@ def scene_of(folders: Sequence[str]) -> str:
 
 
 def _portable(name: str) -> str:
-    """A name that was written on Windows."""
+    """`name` with forward slashes, also if it was written on Windows."""
     return name.replace("\\", "/")
 
 

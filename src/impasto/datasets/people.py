@@ -18,6 +18,8 @@ from impasto.progress import Report
 
 
 def detected(paths: Sequence[Path], options: NetworkOptions, report: Report) -> Boxes:
+    """The boxes that the detector finds in each of `paths`. Its answers are cached."""
+
     def detect(new: list[Path]) -> Iterator[np.ndarray]:
         detector = shared(Detector, options)
         for picture in ahead(map(read_picture, new), 2):
@@ -43,6 +45,7 @@ def labelled(paths: Sequence[Path], labels: Path | None) -> Boxes:
 def with_people(
     paths: Sequence[Path], labels: Path | None, options: NetworkOptions, report: Report
 ) -> set[Path]:
+    """Those of `paths` that show a person, by `labels` or else by the detector."""
     boxes = labelled(paths, labels)
     boxes |= detected([path for path in paths if path not in boxes], options, report)
     return {path for path in paths if len(boxes[path])}

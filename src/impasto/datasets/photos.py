@@ -42,7 +42,10 @@ def read_photos(places: Places) -> Photos:
 
 
 def _if_present(labels: dict[Path, Label]) -> dict[Path, Label]:
-    """Data sets ship the labels of all their parts, of which people download some."""
+    """`labels`, or none if their first picture is missing.
+
+    Data sets ship the labels of all their parts, of which people download only some.
+    """
     return labels if next(iter(labels)).is_file() else {}
 
 

@@ -24,11 +24,11 @@ from impasto.painting.blend import blend
 from impasto.painting.feedforward import parts_of
 from impasto.painting.options import PaintOptions
 
-MIN_HALVED = 256
+MIN_HALF_PRECISION_SIZE = 256
 """Tensors with fewer values are constants of the arithmetic, and stay as they are."""
 
 
-class _Portable(nn.Module):
+class _ExportedGenerator(nn.Module):
     """Takes (height, width, 3) bytes, a keep map of any size and the artists' weights."""
 
     def __init__(
@@ -44,7 +44,8 @@ class _Portable(nn.Module):
         height, width = image.shape[:2]
         mix = self.mix if artists is None else artists / artists.sum()
         backend = self.backend(mix[None], self.generator.config.norm)
-        keep = padded(F.interpolate(keep[None, None], (height, width), mode="bilinear")[0, 0])
+        keep = F.interpolate(keep[None, None], (height, width), mode="bilinear")
+        keep = padded(keep[0, 0])
         # Floats from the first step to the last: TensorRT cannot gather or transpose bytes.
         photo = padded(image.float()).permute(2, 0, 1)[None] / 255
         noise = noise_canvas(self.tiles, *photo.shape[2:])
@@ -62,7 +63,8 @@ def export_onnx(
     force: bool = False,
 ) -> None:
     """Write the generator with this model and seed. Without `artist`, it has all of the model's."""
-    output, options = Path(output), PaintOptions(artist=artist, model=model, seed=seed)  # type: ignore[arg-type]
+    output = Path(output)
+    options = PaintOptions(artist=artist, model=model, seed=seed)  # type: ignore[arg-type]
     if output.suffix.lower() != ".onnx":
         raise ImpastoError("an exported model's name ends in .onnx", output)
     with needing_extra("export"):
@@ -72,9 +74,10 @@ def export_onnx(
     else:
         path = Path(model or BUNDLED)
         parts = (Part(path, tuple(blend((), read_card(path).artists))),)
-    names, mix = read_card(parts[0].path).artists, torch.tensor(mix_of(parts))
+    names = read_card(parts[0].path).artists
+    mix = torch.tensor(mix_of(parts))
     generator = blended_generator(parts)
-    portable = _Portable(generator, OnnxBackend, mix, options.seed).eval()
+    module = _ExportedGenerator(generator, OnnxBackend, mix, options.seed).eval()
     inputs = {
         "image": (torch.zeros(1100, 1300, 3, dtype=torch.uint8), {0: "height", 1: "width"}),
         "keep": (torch.zeros(7, 9), {0: "keep_height", 1: "keep_width"}),
@@ -84,7 +87,7 @@ def export_onnx(
     with written_atomically(output, force=force) as draft:
         with warnings.catch_warnings(action="ignore"), quiet("torch.onnx"):
             program = torch.onnx.export(
-                portable,
+                module,
                 tuple(example for example, _ in inputs.values()),
                 input_names=list(inputs),
                 output_names=["painting"],
@@ -94,17 +97,17 @@ def export_onnx(
                 verbose=False,
             )
         assert program is not None
-        draft.write_bytes(_packed(program.model_proto, None if options.artist else names))
+        draft.write_bytes(_serialised(program.model_proto, None if options.artist else names))
 
 
-def _packed(model: Any, names: Sequence[str] | None) -> bytes:
-    """With weights stored in half precision, as in a model file, and cast when they are loaded."""
+def _serialised(model: Any, names: Sequence[str] | None) -> bytes:
+    """The file's bytes. Weights are stored in half precision, and cast when they are loaded."""
     from onnx import TensorProto, helper, numpy_helper
 
     graph = model.graph
     for weights in graph.initializer:
         values = numpy_helper.to_array(weights)
-        if weights.data_type == TensorProto.FLOAT and values.size >= MIN_HALVED:
+        if weights.data_type == TensorProto.FLOAT and values.size >= MIN_HALF_PRECISION_SIZE:
             half = f"{weights.name}.half"
             cast = helper.make_node("Cast", [half], [weights.name], to=TensorProto.FLOAT)
             graph.node.insert(0, cast)

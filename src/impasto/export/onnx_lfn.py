@@ -27,7 +27,9 @@ class OnnxBackend(TrainingBackend):
 
 
 def onnx_lfn(features: Any, window: int) -> Any:
-    channels, step = features.shape[1], window // 2
+    """The ONNX nodes of `local_feature_norm`, for (1, channels, any height, any width)."""
+    channels = features.shape[1]
+    step = window // 2
     groups = group_count(channels)
     grouped = op.Reshape(features, [groups, channels // groups, 0, 0])
 

@@ -20,7 +20,7 @@ from impasto.networks.wiring import run_blocks
 STYLE_WIDTHS = (128, 128, 256, 512, 512, 1024, 1024)
 STYLE_WINDOWS = (128, 64, 32, 16, 8, 4, 4)
 DOMAIN_LAYERS = (3, 4)
-LEAST_SCENE_SIDE = 144
+MIN_SCENE_SIDE = 144
 """Below this, the last strided layer's map is too small for reflection padding."""
 PIXEL_SCALE = 8
 """Brings pixels to about the deviation of a standardised feature map."""

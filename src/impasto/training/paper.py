@@ -7,20 +7,24 @@ import torch
 from torch import Tensor
 
 from impasto.errors import ImpastoError
-from impasto.networks.critics import LEAST_SCENE_SIDE, StyleCritic
+from impasto.networks.critics import MIN_SCENE_SIDE, StyleCritic
 from impasto.networks.generator import Generator
 from impasto.networks.plain import PlainBackend
 from impasto.training.crops import Batch, Stage
 from impasto.training.losses import class_loss, critic_loss, fixpoint_loss, fooling_loss, pixel_loss
 from impasto.training.recipe import Losses, Recipe, Update, adam
 
-RATE, BETAS = 2e-4, (0.5, 0.999)
+LR = 2e-4
+BETAS = (0.5, 0.999)
 GATE = 0.8
 """D_s learns while its accuracy is below this, and the generator while it is not."""
-GATE_MEMORY = 0.95
+GATE_EMA_DECAY = 0.95
+"""The accuracy that the gate looks at is an exponential moving average."""
 
 
 class PaperRecipe(Recipe):
+    """The generator and D_s take turns, as a gate on D_s's accuracy decides."""
+
     weights: ClassVar = {
         "pixel": 100,
         **dict.fromkeys(("fixpoint", "adv-style", "scene", "adv-cont", "person"), 1),
@@ -32,30 +36,41 @@ class PaperRecipe(Recipe):
         self, generator: Generator, artists: int, scenes: int, crop: int, batch: int
     ) -> None:
         super().__init__(generator, artists)
-        if scenes and crop < LEAST_SCENE_SIDE:
-            raise ImpastoError(f"D_s needs a crop of at least {LEAST_SCENE_SIDE} to name scenes")
+        if scenes and crop < MIN_SCENE_SIDE:
+            raise ImpastoError(f"D_s needs a crop of at least {MIN_SCENE_SIDE} to name scenes")
         self.style_critic = StyleCritic(artists, scenes)
         self.register_buffer("accuracy", torch.tensor(0.5))
         self.to(next(generator.parameters()).device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.stages = (
-            Stage(crop, batch, (256, 768), (440, 1024), by_person=0),
-            Stage(3 * crop, max(batch // 8, 1), (768, 1280), (768, 1280), by_person=0.5),
+            Stage(crop, batch, photo_sides=(256, 768), painting_sides=(440, 1024), by_person=0),
+            Stage(
+                3 * crop,
+                max(batch // 8, 1),
+                photo_sides=(768, 1280),
+                painting_sides=(768, 1280),
+                by_person=0.5,
+            ),
         )
         critics = [*self.style_critic.parameters(), *self.content_critics.parameters()]
         self.optimisers = {
-            "generator": adam([(list(generator.parameters()), RATE)], BETAS),
-            "critics": adam([(critics, RATE)], BETAS),
+            "generator": adam([(list(generator.parameters()), LR)], BETAS),
+            "critics": adam([(critics, LR)], BETAS),
         }
         self.updates = {
-            "D_s": Update([self.style_critic], "critics", self._judge_style),
-            "E, D": Update([generator.encoder, generator.decoder], "generator", self._paint),
+            "D_s": Update([self.style_critic], "critics", self._style_critic_losses),
+            "E, D": Update(
+                [generator.encoder, generator.decoder], "generator", self._encoder_decoder_losses
+            ),
         }
         if self.content_critics:
-            self.updates["T"] = Update([generator.transformation], "generator", self._transform)
-            self.updates["D_c"] = Update([self.content_critics], "critics", self._judge_content)
+            self.updates["T"] = Update([generator.transformation], "generator", self._block_losses)
+            self.updates["D_c"] = Update(
+                [self.content_critics], "critics", self._content_critic_losses
+            )
 
     def use_backend(self, backend: type[PlainBackend]) -> None:
-        self.backend = self.style_critic.backend = backend
+        super().use_backend(backend)
+        self.style_critic.backend = backend
 
     def stage(self, done: float) -> Stage:
         return self.stages[done >= 0.5]
@@ -66,27 +81,27 @@ class PaperRecipe(Recipe):
         return [name for name in names if name in self.updates]
 
     def observe(self, values: Mapping[str, float]) -> dict[str, float]:
-        self.accuracy.mul_(GATE_MEMORY).add_((1 - GATE_MEMORY) * values["D_s accuracy"])
+        self.accuracy.mul_(GATE_EMA_DECAY).add_((1 - GATE_EMA_DECAY) * values["D_s accuracy"])
         return {"gate": float(self.accuracy)}
 
-    def _paint(self, batch: Batch) -> Losses:
+    def _encoder_decoder_losses(self, batch: Batch) -> Losses:
         """The minimum of eq. 11."""
         generated = self.generate(batch.photo, batch.mix)
         painted = generated.picture
-        losses, scores = self._fool(painted, batch)
+        losses, scores = self._adversarial_losses(painted, batch)
         return losses | {
             "pixel": pixel_loss(painted, batch.photo),
             "fixpoint": fixpoint_loss(self.encode(painted), generated.code),
             "D_s accuracy": (scores < 0).float().mean(),
         }
 
-    def _transform(self, batch: Batch) -> Losses:
+    def _block_losses(self, batch: Batch) -> Losses:
         """The minimum of eq. 12."""
         generated = self.generate(batch.photo, batch.mix)
-        losses, _ = self._fool(generated.picture, batch)
+        losses, _ = self._adversarial_losses(generated.picture, batch)
         return losses | self.transformation_losses(generated.transformed, batch)
 
-    def _judge_style(self, batch: Batch) -> Losses:
+    def _style_critic_losses(self, batch: Batch) -> Losses:
         """The maximum of eq. 11."""
         real, _ = self.style_critic(batch.painting, batch.mix, scenes=False)
         painted = self.generate(batch.photo, batch.mix).picture
@@ -97,12 +112,12 @@ class PaperRecipe(Recipe):
             losses["D_s scene"] = class_loss(scenes, batch.scene)
         return losses
 
-    def _judge_content(self, batch: Batch) -> Losses:
+    def _content_critic_losses(self, batch: Batch) -> Losses:
         """The maximum of eq. 12."""
         code, real = self.encode(torch.cat([batch.photo, batch.painting])).chunk(2)
         return self.content_critic_losses(self.transform(code, batch.mix), real, batch)
 
-    def _fool(self, painted: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
+    def _adversarial_losses(self, painted: Tensor, batch: Batch) -> tuple[Losses, Tensor]:
         scores, scenes = self.style_critic(painted, batch.mix, scenes=True)
         named = {} if scenes is None else {"scene": class_loss(scenes, batch.scene)}
         return {"adv-style": fooling_loss(scores), **named}, scores

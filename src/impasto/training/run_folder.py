@@ -17,6 +17,7 @@ from impasto.media.images import read_picture
 from impasto.media.sheets import contact_sheet, sample_photos
 from impasto.media.tensors import to_tensor
 from impasto.media.writing import jpeg_bytes
+from impasto.networks.canvas import noise_canvas, noise_tiles
 from impasto.networks.fast.engine import PlainGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import save_generator
@@ -25,6 +26,7 @@ from impasto.training.checkpoint import Checkpoint, read_checkpoint
 
 SAMPLE_SIZE = 448, 320
 MAX_SAMPLES = 4
+MAX_SAMPLED_ARTISTS = 16
 
 
 class RunFolder:
@@ -45,6 +47,7 @@ class RunFolder:
             self.curves.add_scalar(name, value, step)
 
     def save(self, checkpoint: Checkpoint, ema: Generator) -> None:
+        """Write the checkpoint, the model so far and a sheet of samples."""
         checkpoint.write(self.checkpoint_path)
         write_model(self.path / "so-far.safetensors", checkpoint, ema, force=True)
         sheet = _sample_sheet(ema, list(checkpoint.run["artists"]))
@@ -91,8 +94,11 @@ def _sample_sheet(generator: Generator, artists: list[str]) -> np.ndarray:
     paths = sample_photos()[: MAX_SAMPLES if len(artists) <= 4 else 2]
     photos = [ImageOps.fit(Image.fromarray(read_picture(p).rgb), SAMPLE_SIZE) for p in paths]
     cells = [("photo", np.array(photo)) for photo in photos]
-    noise = torch.randn(SAMPLE_SIZE[::-1], generator=torch.Generator().manual_seed(0)).to(device)
-    for name, mix in zip(artists[:16], torch.eye(len(artists), device=device), strict=False):
+    width, height = SAMPLE_SIZE
+    noise = noise_canvas(noise_tiles(PaintOptions.seed), height, width).to(device)
+    for name, mix in zip(
+        artists[:MAX_SAMPLED_ARTISTS], torch.eye(len(artists), device=device), strict=False
+    ):
         for _, photo in cells[: len(photos)]:
             painted = paint(to_tensor(photo, device), mix, PaintOptions.keep, noise)
             cells.append((name, painted.cpu().numpy()))

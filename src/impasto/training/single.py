@@ -28,17 +28,17 @@ class SingleRecipe(FastRecipe):
 
     weights: ClassVar = {
         **FastRecipe.weights,
-        "adv-style": 2,
-        "style": 25,
-        "palette": 30,
-        "texture": 0,
+        "adv-style": 1,
         "classifier": 0.2,
-        "content": 0.15,
-        "objects": 0.1,
-        "gist": 0.05,
-        "shape": 0.6,
-        "colour": 0.15,
-        "blots": 0,
+        "texture": 0,
+        "style": 16,
+        "palette": 12,
+        "content": 0.5,
+        "objects": 0.4,
+        "gist": 0.15,
+        "shape": 1.6,
+        "colour": 0.2,
+        "blots": 50,
     }
     has_content_critic = False
     palette: Tensor

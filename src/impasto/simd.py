@@ -13,6 +13,7 @@ constant that a kernel imports, delete the `.nbi` files in the `__pycache__` fol
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -201,10 +202,17 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes, whose number is a power of two."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = arguments[0]
-        while values.type.count > 1:
-            values = builder.fadd(*_halves(builder, values))
-        return builder.extract_element(values, _INT32(0))
+        return _reduced(builder, arguments[0], builder.fadd)
+
+    return types.float32(vector), generate
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest of the lanes, whose number is a power of two."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _reduced(builder, arguments[0], partial(_select, builder, ">"))
 
     return types.float32(vector), generate
 
@@ -280,6 +288,12 @@ def _halves(builder: Any, vector: Any) -> list[Any]:
     lanes = list(range(vector.type.count))
     middle = len(lanes) // 2
     return [_shuffle(builder, vector, lanes[:middle]), _shuffle(builder, vector, lanes[middle:])]
+
+
+def _reduced(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while values.type.count > 1:
+        values = combine(*_halves(builder, values))
+    return builder.extract_element(values, _INT32(0))
 
 
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: int) -> Any:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -21,7 +21,8 @@ _local = threading.local()
 
 def core_count() -> int:
     """The cores to use. It is torch's setting, so OMP_NUM_THREADS limits all of Impasto."""
-    return getattr(_local, "cores", None) or torch.get_num_threads()
+    with _SETTING_THREADS:
+        return getattr(_local, "cores", None) or torch.get_num_threads()
 
 
 def helper_threads(device: torch.device | None = None) -> int:
@@ -63,25 +64,35 @@ def parallel_for(work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
         helper.result()
 
 
-@contextmanager
-def single_threaded_torch() -> Iterator[None]:
-    """Within the block, torch uses no more threads for this one. Other threads are not affected.
+def single_threaded_torch() -> AbstractContextManager[None]:
+    """Within the block, torch starts no threads for this one. Other threads are not affected.
 
     torch's own threads spin for milliseconds after each call, on cores that `parallel_for` and the
     stages of a clip need. `core_count` stays as it was.
     """
-    cores = torch.get_num_threads()
-    if cores == 1:
+    return _torch_threads(1)
+
+
+def multi_threaded_torch() -> AbstractContextManager[None]:
+    """Undoes `single_threaded_torch` within the block, for a network that torch runs itself."""
+    return _torch_threads(core_count())
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    cores = core_count()
+    before = torch.get_num_threads()
+    if count == before:
         yield
         return
+    noted = getattr(_local, "cores", None)
     _local.cores = cores
     try:
-        _set_own_torch_threads(1, cores)
+        _set_own_torch_threads(count, cores)
         yield
     finally:
-        _local.cores = None
-        with _SETTING_THREADS:
-            torch.set_num_threads(cores)
+        _set_own_torch_threads(before, cores)
+        _local.cores = noted
 
 
 def _set_own_torch_threads(count: int, usual: int) -> None:
@@ -90,9 +101,10 @@ def _set_own_torch_threads(count: int, usual: int) -> None:
         # A thread takes its count at its first use of torch, which must not come afterwards.
         torch.get_num_threads()
         torch.set_num_threads(count)
-        restorer = threading.Thread(target=torch.set_num_threads, args=(usual,))
-        restorer.start()
-        restorer.join()
+        if count != usual:
+            restorer = threading.Thread(target=torch.set_num_threads, args=(usual,))
+            restorer.start()
+            restorer.join()
 
 
 def _pop(tasks: list[Task]) -> Task | None:

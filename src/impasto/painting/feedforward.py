@@ -110,4 +110,4 @@ def _network(
     generator = blended_generator(parts).to(device)
     if generator.config.norm == "instance":
         return PlainGenerator(generator)
-    return FastGenerator(generator, halves if half else torch.float32)
+    return FastGenerator(generator, halves if half else torch.float32, may_quantise=half)

@@ -17,6 +17,7 @@ from impasto.networks.fast.graphed import GraphedGenerator
 from impasto.networks.fast.streamed import StreamedBackend
 from impasto.networks.generator import Generator
 from impasto.progress import Report, ignore
+from impasto.threads import multi_threaded_torch
 
 MAX_STRIP_WIDTH = 4096
 """A landscape wider than this is cut into columns, as memory follows the strips' length."""
@@ -57,7 +58,8 @@ class PlainGenerator:
         """As `FastGenerator`."""
         keep = keep[None, None] if isinstance(keep, Tensor) else keep
         photo = image.permute(2, 0, 1)[None] / 255
-        painted = self.generator(photo, mix[None], keep, noise[None, None])
+        with multi_threaded_torch():
+            painted = self.generator(photo, mix[None], keep, noise[None, None])
         return to_bytes(painted[0].permute(1, 2, 0) * 255)
 
     def for_frames(self, pixels: int) -> FrameGenerator:
@@ -67,7 +69,9 @@ class PlainGenerator:
 class FastGenerator:
     """Gives `Generator`'s result on that generator's device. Safe to share among threads."""
 
-    def __init__(self, generator: Generator, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, generator: Generator, dtype: torch.dtype = torch.float32, may_quantise: bool = False
+    ) -> None:
         self.generator = generator
         self.config = generator.config
         self.dtype = dtype
@@ -80,7 +84,7 @@ class FastGenerator:
             # Only a CPU waits for Numba's import.
             from impasto.networks.fast.packed import PackedConvolutions
 
-            self.packed = PackedConvolutions(dtype)
+            self.packed = PackedConvolutions(dtype, may_quantise)
 
     @torch.inference_mode()
     def __call__(
@@ -101,7 +105,8 @@ class FastGenerator:
             return tiled(image, mix, keep, noise, report)
         is_wide = image.shape[1] > max(image.shape[0], MAX_STRIP_WIDTH)
         folded = self.turned if is_wide else self.upright
-        return StreamedBackend(folded, mix, report)(image, keep, noise)
+        with multi_threaded_torch():
+            return StreamedBackend(folded, mix, report)(image, keep, noise)
 
     def for_frames(self, pixels: int) -> FrameGenerator:
         """A generator of its own for one clip, whose frames have this many pixels."""

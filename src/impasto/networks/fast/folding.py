@@ -17,6 +17,16 @@ def fold_upscale(weight: Tensor) -> Tensor:
     return (taps[..., 1:] + taps[..., :-1]).transpose(0, 1)
 
 
+def fold_phases(weight: Tensor) -> Tensor:
+    """`fold_upscale` as a plain 2x2 convolution that gives the four phases of a pixel as channels.
+
+    The channels come in the order (row's parity, column's parity, channel). Pixel (y, x) of the
+    large map is at ((y + 1) // 2, (x + 1) // 2) of the result.
+    """
+    taps = fold_upscale(weight).transpose(0, 1).flip(2, 3)
+    return torch.cat([taps[:, :, row::2, column::2] for row in (0, 1) for column in (0, 1)])
+
+
 def fold_block(weight: Tensor, side: int) -> Tensor:
     """The kernel that gives `side` x `side` pixels at once, as channels, at stride `side`.
 

@@ -1,8 +1,9 @@
 """CPU kernels for all that lies between two convolutions. `lfn` and `backend` are their reference.
 
-A map is (height, width, channels), with channels a multiple of `LANES`. `tiles` is (count, 2): the
-row and column of each tile, counted in tiles. A batch of tiles is (count, side, side, channels).
-Tiles at the bottom and right may reach past the map.
+A map is stored tile by tile, as (tile rows, tile columns, side, side, channels), so that each tile
+is one run of memory. `size` is its height and width, which the last tiles may reach past. Channels
+are a multiple of `LANES`. `tiles` is (count, 2): the row and column of each tile to work on. A
+batch is (count, side, side, channels).
 """
 
 import numpy as np
@@ -24,37 +25,56 @@ def _inward(position: int, size: int, reflect: bool) -> int:
 
 @kernel
 def gather(
-    source: np.ndarray, tiles: np.ndarray, margin: int, reflect: bool, windows: np.ndarray
+    source: np.ndarray,
+    size: tuple[int, int],
+    tiles: np.ndarray,
+    margin: int,
+    reflect: bool,
+    windows: np.ndarray,
 ) -> None:
-    """Copy tiles with a margin into the batch `windows`. Past the edge, mirror it or repeat it."""
-    height, width, channels = source.shape
+    """Copy tiles with a margin into the batch `windows`. Past the edge, mirror it or repeat it.
+
+    `source` may also be stored as a single tile of any shape.
+    """
+    height, width = size
+    _, _, stored_height, stored_width, channels = source.shape
     span = windows.shape[1]
     side = span - 2 * margin
     for tile in range(len(tiles)):
         top = tiles[tile, 0] * side - margin
         left = tiles[tile, 1] * side - margin
-        first = max(-left, 0)
-        stop = min(width - left, span)
-        inside = (stop - first) * channels
-        for row in range(span):
-            y = _inward(top + row, height, reflect)
-            copy(windows, (tile, row, first, 0), source, (y, left + first, 0), inside)
-            for outside in range(first + span - stop):
-                column = outside if outside < first else outside - first + stop
-                x = _inward(left + column, width, reflect)
-                copy(windows, (tile, row, column, 0), source, (y, x, 0), channels)
+        column = 0
+        while column < span:
+            across, x = divmod(_inward(left + column, width, reflect), stored_width)
+            # Within the map, columns are copied as far as their stored tile goes.
+            run = 1
+            if 0 <= left + column < width:
+                run = min(stored_width - x, width - left - column, span - column)
+            down = 0
+            for row in range(span):
+                y = _inward(top + row, height, reflect)
+                if not 0 <= y - down * stored_height < stored_height:
+                    down = y // stored_height
+                start = down, across, y - down * stored_height, x, 0
+                copy(windows, (tile, row, column, 0), source, start, run * channels)
+            column += run
 
 
 @kernel
 def scatter_and_sum(
-    batch: np.ndarray, tiles: np.ndarray, block: int, features: np.ndarray, sums: np.ndarray
+    batch: np.ndarray,
+    size: tuple[int, int],
+    tiles: np.ndarray,
+    block: int,
+    features: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """Copy a batch into the map `features`, and sum it over squares of side `block`.
 
     `sums` is (block rows, block columns, groups, 2): the sum, and the sum of squares.
     """
-    height, width, channels = features.shape
-    side = batch.shape[1]
+    height, width = size
+    _, side, _, channels = batch.shape
     groups = sums.shape[2]
     group_size = channels // groups
     for tile in range(len(tiles)):
@@ -73,9 +93,8 @@ def scatter_and_sum(
                                 squares = squares + values * values
                     sums[block_top // block, block_left // block, group, 0] = total(plain)
                     sums[block_top // block, block_left // block, group, 1] = total(squares)
-        row_length = min(side, width - left) * channels
-        for y in range(top, min(top + side, height)):
-            copy(features, (y, left, 0), batch, (tile, y - top, 0, 0), row_length)
+        place = tiles[tile, 0], tiles[tile, 1], 0, 0, 0
+        copy(features, place, batch, (tile, 0, 0, 0), side * side * channels)
 
 
 @kernel
@@ -119,8 +138,8 @@ def _between(
 @kernel
 def finish(
     features: np.ndarray,
+    size: tuple[int, int],
     tiles: np.ndarray,
-    side: int,
     nodes: np.ndarray,
     step: int,
     affine: np.ndarray,
@@ -134,7 +153,8 @@ def finish(
     `affine` is (3, channels): the scale, the shift and the noise's grain. `canvas` and `gate` are
     (height, width), `skipped` is a batch, and `bypass` a map. A term with an empty array is absent.
     """
-    height, width, channels = features.shape
+    height, width = size
+    _, _, side, _, channels = features.shape
     groups = nodes.shape[2]
     group_size = channels // groups
     block = min(side, step)
@@ -144,8 +164,10 @@ def finish(
     has_skip = len(skipped) > 0
     has_bypass = len(bypass) > 0
     for tile in range(len(tiles)):
-        top = tiles[tile, 0] * side
-        left = tiles[tile, 1] * side
+        tile_row = tiles[tile, 0]
+        tile_column = tiles[tile, 1]
+        top = tile_row * side
+        left = tile_column * side
         for y in range(top, min(top + side, height)):
             row = y // step
             down = (np.float32(y - row * step) + half) * per_pixel
@@ -163,7 +185,7 @@ def finish(
                         mean = left_mean + mean_rise * across
                         inverse = np.float32(1) / (left_deviation + deviation_rise * across)
                         for channel in range(group * group_size, (group + 1) * group_size, LANES):
-                            here = y, x, channel
+                            here = tile_row, tile_column, y - top, x - left, channel
                             values = (load(features, here, LANES) - mean) * inverse
                             values = values * load(affine, (0, channel), LANES)
                             values = values + load(affine, (1, channel), LANES)

@@ -8,14 +8,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks.fast import numba_winograd
-from impasto.networks.fast.folding import fold_block, fold_upscale
+from impasto.networks.fast import numba_winograd, quantised
+from impasto.networks.fast.folding import fold_block, fold_phases, fold_upscale
 from impasto.networks.fast.numba_lfn import LANES
 from impasto.networks.fast.winograd import fold_winograd
 from impasto.networks.layers import Layer
 
 MIN_WINOGRAD_CHANNELS = 64
 """In narrower layers the transforms take longer than the products that they save."""
+MIN_INT8_CHANNELS = 32
+"""Of a layer's input. Likewise for its conversion to bytes and back."""
 TYPICAL_BATCH = 16
 """oneDNN chooses a layout of weights for a shape. It hardly depends on the batch."""
 
@@ -26,16 +28,21 @@ Convolution = Callable[[Tensor], Tensor]
 class PackedConvolutions:
     """Each convolution in its cheapest form, made when it is first asked for.
 
-    `side` is always that of the windows which the convolution will be given.
+    `side` is always that of the windows which the convolution will be given. With
+    `may_quantise`, wide layers compute in 8-bit integers if the CPU has instructions for that.
     """
 
-    def __init__(self, dtype: torch.dtype) -> None:
+    def __init__(self, dtype: torch.dtype, may_quantise: bool) -> None:
         self.dtype = dtype
+        self.may_quantise = may_quantise and _has_onednn()
         self._made: dict[nn.Conv2d, Convolution] = {}
 
     def layer(self, layer: Layer, side: int) -> Convolution:
         """For a margin of one: the repeated edge if the layer upscales, and else the mirror's."""
         conv = layer.conv
+        is_worth_it = conv.in_channels >= MIN_INT8_CHANNELS
+        if self.may_quantise and is_worth_it and quantised.is_exact():
+            return self._once(conv, lambda: self._quantised(layer, side))
         if layer.upscale:
             return self._once(conv, lambda: self._upscaling(conv))
         is_wide = min(conv.in_channels, conv.out_channels) >= MIN_WINOGRAD_CHANNELS
@@ -59,6 +66,11 @@ class PackedConvolutions:
         if conv not in self._made:
             self._made[conv] = make()
         return self._made[conv]
+
+    def _quantised(self, layer: Layer, side: int) -> Convolution:
+        weight = layer.conv.weight.detach()
+        weight = fold_phases(weight) if layer.upscale else weight
+        return quantised.QuantisedConvolution(weight, layer.conv.stride[0], side, layer.upscale)
 
     def _upscaling(self, conv: nn.Conv2d) -> Convolution:
         kernel = fold_upscale(conv.weight).to(self.dtype, memory_format=torch.channels_last)

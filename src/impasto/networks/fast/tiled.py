@@ -32,13 +32,17 @@ BATCH_BYTES = 2**20
 """Of a batch's result: about a core's own cache. Smaller batches cost more in calls."""
 MAX_BATCH = 32
 """Tiles. With more, the smallest maps would give too few batches to share among cores."""
+MIN_BATCH, MIN_PARTS = 4, 2
+"""Even a few tiles are shared between two cores, if each then has this many."""
 MAX_MAP_BYTES = 1_300_000_000
 """Whole maps may take this much: a 4K picture in bfloat16. A larger one is painted in strips."""
 
 
 class TiledMap(NamedTuple):
     values: Tensor
-    """(height, width, channels)."""
+    """Stored as `numba_lfn` describes."""
+    size: tuple[int, int]
+    """Height and width."""
     side: int
     """Of a tile, in this map's pixels."""
 
@@ -114,6 +118,7 @@ class TiledBackend:
         self.dtype = convolutions.dtype
         self.mix = mix[None]
         self.tiles = np.ascontiguousarray(np.argwhere(wanted))
+        self.grid = wanted.shape
         self.maps = maps
         self.report = report
         self.layer_count = layer_count
@@ -123,7 +128,7 @@ class TiledBackend:
         """The picture's bytes as the encoder's first map."""
         table = as_array(centred(torch.arange(256) / 255).to(self.dtype))
         values = torch.from_numpy(cv2.LUT(image.numpy(), table)).view(self.dtype)
-        return TiledMap(values, TILE_SIDE)
+        return TiledMap(values[None, None], (len(image), image.shape[1]), TILE_SIDE)
 
     def layer(
         self,
@@ -136,7 +141,7 @@ class TiledBackend:
     ) -> TiledMap:
         result, nodes = self._convolve(layer, source)
         features = as_array(result.values)
-        size = features.shape[:2]
+        size = result.size
         scale, shift = layer.norm.affine(self.mix)
         grain = noise.grain.view(1, -1) if noise else torch.zeros_like(scale)
         affine = torch.cat([scale, shift, grain]).numpy()
@@ -146,11 +151,11 @@ class TiledBackend:
         skip_convolution = self.convolutions.plain(skip.conv, result.side) if skip else None
 
         def finish(tiles: np.ndarray) -> None:
-            skipped = features[None][:0]
+            skipped = features[0, :0]
             if skip and skip_convolution:
                 skipped = as_array(skip_convolution(_windows(skip.source, tiles, margin=0)))
             numba_lfn.finish(
-                *(features, tiles, result.side, nodes, layer.norm.window // 2),
+                *(features, size, tiles, nodes, layer.norm.window // 2),
                 *(affine, canvas, skipped, gate, bypassed),
             )
 
@@ -160,7 +165,7 @@ class TiledBackend:
         return result
 
     def colours(self, conv: nn.Conv2d, source: TiledMap) -> Tensor:
-        picture = self._held(conv, (*source.values.shape[:2], 3), torch.uint8)
+        picture = self._held(conv, (*source.size, 3), torch.uint8)
         margin = conv.kernel_size[0] // 2
         convolution = self.convolutions.colours(conv, source.side + 2 * margin)
 
@@ -175,13 +180,13 @@ class TiledBackend:
     def _convolve(self, layer: Layer, source: TiledMap) -> tuple[TiledMap, np.ndarray]:
         """The convolution's map, and LFN's statistics at its nodes."""
         up, down = (2, 1) if layer.upscale else (1, layer.conv.stride[0])
-        height, width = (length * up // down for length in source.values.shape[:2])
+        height, width = (length * up // down for length in source.size)
         side = source.side * up // down
         channels = layer.conv.out_channels
         groups = group_count(channels)
         step = layer.norm.window // 2
         block = min(side, step)
-        features = self._held(layer, (height, width, channels), self.dtype)
+        features = self._held(layer, (*self.grid, side, side, channels), self.dtype)
         sums_shape = -(-height // block), -(-width // block), groups, 2
         sums = self._held(layer.norm, sums_shape, torch.float32).numpy()
         convolution = self.convolutions.layer(layer, source.side + 2)
@@ -189,12 +194,12 @@ class TiledBackend:
 
         def convolve(tiles: np.ndarray) -> None:
             batch = convolution(_windows(source, tiles, margin=1, reflect=not layer.upscale))
-            numba_lfn.scatter_and_sum(as_array(batch), tiles, block, values, sums)
+            numba_lfn.scatter_and_sum(as_array(batch), (height, width), tiles, block, values, sums)
 
         parallel_for(convolve, self._batches(side, channels))
         nodes = np.empty((-(-height // step) + 1, -(-width // step) + 1, groups, 2), np.float32)
         numba_lfn.node_statistics(sums, block, step, (height, width, channels), nodes)
-        return TiledMap(features, side), nodes
+        return TiledMap(features, (height, width), side), nodes
 
     def _held(self, owner: nn.Module, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
         """What `owner` wrote for the last picture if maps are kept, and else new memory."""
@@ -211,7 +216,9 @@ class TiledBackend:
         """
         tile_bytes = side * side * channels * self.dtype.itemsize
         size = min(max(BATCH_BYTES // tile_bytes, 1), MAX_BATCH)
-        return list(_split(self.tiles, -(-len(self.tiles) // size)))
+        count = len(self.tiles)
+        parts = max(-(-count // size), min(count // MIN_BATCH, MIN_PARTS))
+        return list(_split(self.tiles, parts))
 
 
 def _split(tiles: np.ndarray, parts: int) -> Iterator[np.ndarray]:
@@ -221,8 +228,10 @@ def _split(tiles: np.ndarray, parts: int) -> Iterator[np.ndarray]:
 
 def _windows(source: TiledMap, tiles: np.ndarray, margin: int, reflect: bool = True) -> Tensor:
     span = source.side + 2 * margin
-    windows = source.values.new_empty(len(tiles), span, span, source.values.shape[2])
-    numba_lfn.gather(as_array(source.values), tiles, margin, reflect, as_array(windows))
+    windows = source.values.new_empty(len(tiles), span, span, source.values.shape[-1])
+    numba_lfn.gather(
+        as_array(source.values), source.size, tiles, margin, reflect, as_array(windows)
+    )
     return windows
 
 

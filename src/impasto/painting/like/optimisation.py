@@ -23,6 +23,7 @@ from impasto.painting.like.paintings import Painting
 from impasto.painting.options import PaintOptions
 from impasto.painting.warping import warp
 from impasto.progress import Report, ignore
+from impasto.threads import multi_threaded_torch
 
 COARSEST = 128
 """Sizes here are the side of a square with the same area."""
@@ -159,10 +160,11 @@ class OptimisedFrames:
         self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report
     ) -> Tensor:
         """The style is a property of the whole picture, so all tiles are painted."""
-        if self.last is None:
-            self.last = self.method(canvas, keep, report)
-        else:
-            self.last = self.method.refine(self.last, canvas, keep, report)
+        with multi_threaded_torch():
+            if self.last is None:
+                self.last = self.method(canvas, keep, report)
+            else:
+                self.last = self.method.refine(self.last, canvas, keep, report)
         return self.last
 
 

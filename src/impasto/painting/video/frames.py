@@ -22,6 +22,7 @@ from impasto.painting.video.motion import Motion, MotionTracker
 from impasto.painting.video.steady import TemporalBlender
 from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
 from impasto.progress import Report, ignore
+from impasto.threads import single_threaded_torch
 
 FACE_INTERVAL = 4
 """Frames from one search to the next. A cut also brings one."""
@@ -67,11 +68,13 @@ class FramePainter:
             motion = None
         flow = None if motion is None else motion.flow
         self.method.advance(flow)
-        canvas = resample(rgb, canvas_size)
-        drawn = self.pipeline.protection.drawn(rgb, self.mask if mask is None else mask)
-        regions = Regions(self.subject(rgb, flow), drawn, self.faces(canvas, flow))
-        scene = Scene(rgb, canvas, regions, self.options, strength)
-        return scene.composite(self._steadied(scene, self.method, motion, report))
+        subject = self.subject(rgb, flow)
+        with single_threaded_torch():
+            canvas = resample(rgb, canvas_size)
+            drawn = self.pipeline.protection.drawn(rgb, self.mask if mask is None else mask)
+            regions = Regions(subject, drawn, self.faces(canvas, flow))
+            scene = Scene(rgb, canvas, regions, self.options, strength)
+            return scene.composite(self._steadied(scene, self.method, motion, report))
 
     def _steadied(
         self, scene: Scene, method: FrameMethod, motion: Motion | None, report: Report

@@ -20,7 +20,7 @@ PATCH = 24
 """Sharpness is measured in squares of this side, and then averaged over three by three of them."""
 DETAIL_FLOOR = 0.2
 """Levels added to both measures of sharpness, so that a flat region is left alone."""
-SHARPENING_GAIN = 1.3
+SHARPENING_GAIN = 1.5
 """An unsharp mask raises fine contrast by less than its amount."""
 MIN_SHARPENING, MAX_SHARPENING = -0.3, 2.0
 
@@ -35,7 +35,7 @@ def carry(
     in the blend. At a key frame the newer layer becomes the older, and `fresh` takes its place.
     """
     fields = _stretched(fields, layers)
-    detail = (_fine(fresh.float())[..., 1:2].abs() * DETAIL_SCALE).clamp(max=255)
+    detail = (_fine(fresh.float()).abs() * DETAIL_SCALE).clamp(max=255)
     painting = torch.cat([fresh.float(), detail], 2)
     older, newer = warp_tensor(layers.float(), fields[..., :2]).chunk(2, 2)
     older = older.lerp(newer, is_key).lerp(painting, fields[..., 2:3])
@@ -48,7 +48,7 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
     """A blend as RGB bytes, as sharp as it was painted, plus the small map `tone` of RGB levels."""
     colours = blend[..., :3].float()
     fine = _fine(colours)
-    measures = torch.stack([fine[..., 1].abs(), blend[..., 3] / DETAIL_SCALE], 2)
+    measures = torch.cat([fine.abs(), blend[..., 3:] / DETAIL_SCALE], 2)
     patches = F.avg_pool2d(measures.permute(2, 0, 1), PATCH, ceil_mode=True).permute(1, 2, 0)
     fields = _stretched(with_sharpening(tone, patches), blend)
     return to_bytes(colours + fields[..., :3] + fine * fields[..., 3:])
@@ -71,6 +71,11 @@ def _stretched(fields: Tensor, like: Tensor) -> Tensor:
 
 
 def _fine(colours: Tensor) -> Tensor:
-    """Each value less the mean of its four neighbours. Edges repeat."""
-    edged = F.pad(colours.permute(2, 0, 1), (1, 1, 1, 1), "replicate").permute(1, 2, 0)
-    return colours - (edged[:-2, 1:-1] + edged[2:, 1:-1] + edged[1:-1, :-2] + edged[1:-1, 2:]) / 4
+    """Green less the mean of its four neighbours, as (height, width, 1). Edges repeat.
+
+    Green stands in for luminance. Sharpening the colours too would only add to their flicker.
+    """
+    green = colours[..., 1]
+    edged = F.pad(green[None], (1, 1, 1, 1), "replicate")[0]
+    around = edged[:-2, 1:-1] + edged[2:, 1:-1] + edged[1:-1, :-2] + edged[1:-1, 2:]
+    return (green - around / 4)[..., None]

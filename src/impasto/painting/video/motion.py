@@ -84,8 +84,7 @@ def motion_between(before: np.ndarray | None, now: np.ndarray) -> Motion | None:
     if before is None or before.shape != now.shape:
         return None
     old, new = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (before, now))
-    finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow = finder.calc(new, old, None)  # type: ignore[call-overload]
+    flow = _flow_finder().calc(new, old, None)  # type: ignore[call-overload]
     old, new = old.astype(np.float32), new.astype(np.float32)
     evidence = _evidence_of_motion(old, new, flow)
     flow = cv2.multiply(flow, cv2.merge([evidence, evidence]))
@@ -97,6 +96,20 @@ def motion_between(before: np.ndarray | None, now: np.ndarray) -> Motion | None:
     trust = np.clip(MAX_STRAIN - _strain(flow), 0, 1) * inside
     width, height = size_of(now)
     return Motion(before, now, cv2.multiply(flow, (1 / width, 1 / height)), trust)  # type: ignore[call-overload]
+
+
+def _flow_finder() -> cv2.DISOpticalFlow:
+    """Dense inverse search (Kroeger et al., ECCV 2016), on the thumbnail's own pixels.
+
+    OpenCV's presets stop at half the size. Few patches and iterations at full size take about as
+    long, and leave a fifth less warp error.
+    """
+    finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    finder.setFinestScale(0)
+    finder.setPatchStride(5)
+    finder.setGradientDescentIterations(8)
+    finder.setVariationalRefinementIterations(1)
+    return finder
 
 
 def mismatch(difference: np.ndarray) -> np.ndarray:

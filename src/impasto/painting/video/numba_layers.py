@@ -69,11 +69,11 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
 
 @inlined
 def _fine_green(pixels: np.ndarray, y: int, x: int) -> np.float32:
-    """How far green lies from the mean of its four neighbours."""
+    """Green less the mean of its four neighbours."""
     height, width, _ = pixels.shape
     around = np.int32(pixels[max(y - 1, 0), x, 1]) + np.int32(pixels[min(y + 1, height - 1), x, 1])
     around += np.int32(pixels[y, max(x - 1, 0), 1]) + np.int32(pixels[y, min(x + 1, width - 1), 1])
-    return np.float32(abs(4 * np.int32(pixels[y, x, 1]) - around)) * np.float32(0.25)
+    return np.float32(4 * np.int32(pixels[y, x, 1]) - around) * np.float32(0.25)
 
 
 @inlined
@@ -124,7 +124,7 @@ def _carry_rows(
                 both = _bicubic(layers, y * PHASES + down, x * PHASES + right, weights)
             older, newer = halves(both)
             if is_key or line[x, 2] + line[x, 3] > 0:
-                detail = min(_fine_green(fresh, y, x) * DETAIL_SCALE, 255)
+                detail = min(abs(_fine_green(fresh, y, x)) * DETAIL_SCALE, 255)
                 painting = vector((fresh[y, x, 0], fresh[y, x, 1], fresh[y, x, 2], detail))
                 if is_key:
                     older = newer
@@ -146,7 +146,7 @@ def _measure_patches(blend: np.ndarray, rows: np.ndarray, patches: np.ndarray) -
             count = 0
             for y in range(row * PATCH, min((row + 1) * PATCH, height), 3):
                 for x in range(column * PATCH, min((column + 1) * PATCH, width)):
-                    present += _fine_green(blend, y, x)
+                    present += abs(_fine_green(blend, y, x))
                     wanted += blend[y, x, 3]
                     count += 1
             patches[row, column, 0] = present / count
@@ -159,16 +159,9 @@ def _restore_rows(
     blend: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    height, width, _ = blend.shape
     line = strip.line
     for y in range(strip.top, strip.bottom):
         stretch_row(strip, y)
-        above = max(y - 1, 0)
-        below = min(y + 1, height - 1)
-        for x in range(width):
-            colour = load(blend, (y, x, 0), 4)
-            around = load(blend, (above, x, 0), 4) + load(blend, (below, x, 0), 4)
-            around = around + load(blend, (y, max(x - 1, 0), 0), 4)
-            around = around + load(blend, (y, min(x + 1, width - 1), 0), 4)
-            sharpened = colour + (colour - around * 0.25) * line[x, 3]
-            store_rgb(result, (y, x, 0), sharpened + load(line, (x, 0), 4))
+        for x in range(len(line)):
+            toned = load(blend, (y, x, 0), 4) + load(line, (x, 0), 4)
+            store_rgb(result, (y, x, 0), toned + _fine_green(blend, y, x) * line[x, 3])

@@ -16,11 +16,11 @@ from impasto.painting.warping import warp_array
 
 CELL = 8
 """The need for new paint is judged in squares of this many pixels of the canvas."""
-REPAINT_NEED = 0.7
+REPAINT_NEED = 0.75
 """A cell with a mean need above this has its tile painted. Any less is hard to see in motion."""
 FACE_URGENCY = 3
 """How much more the need counts on eyes and mouths, where people notice the least lag."""
-DRIFT_WEIGHT = np.float32(0.65)
+DRIFT_WEIGHT = np.float32(0.6)
 """Differences build up over many frames here, so they count for less than between two."""
 TONE_SHRINK = 4
 """Changes of tone are kept on a map this many times smaller than a thumbnail."""

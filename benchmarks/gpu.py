@@ -11,7 +11,7 @@ from timing import hardware, in_turns
 
 from impasto.modelfile import BUNDLED
 from impasto.networks.config import PRESETS
-from impasto.networks.fast.engine import REPEATS, FastGenerator
+from impasto.networks.fast.engine import FastGenerator
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
 
@@ -40,8 +40,9 @@ def main() -> None:
     ):
         mix = torch.eye(max(generator.config.artists, 1), device="cuda")[0]
         exact = FastGenerator(generator.cuda())(image, mix, 0.3, noise).float()
-        contenders[name] = partial(FastGenerator(generator, torch.float16), image, mix, 0.3, noise)
-        *_, painted = (contenders[name]() for _ in range(REPEATS + 1))
+        paint = FastGenerator(generator, torch.float16).for_frames(noise.numel())
+        contenders[name] = partial(paint, image, mix, 0.3, noise)
+        painted = contenders[name]()
         print(f"{name}: {10 * (255**2 / (exact - painted).square().mean()).log10():.1f} dB")
     times = in_turns({name: partial(repeat, paint) for name, paint in contenders.items()})
     for name, seconds in times.items():

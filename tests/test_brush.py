@@ -12,6 +12,7 @@ import impasto
 from impasto.evaluation.detail import fine_detail
 from impasto.media import tensors
 from impasto.media.tensors import blur, resample, strips_of
+from impasto.painting import numba_surface, surface
 from impasto.painting.surface import add_surface
 
 
@@ -79,3 +80,13 @@ def test_the_gpus_blur_agrees_with_the_cpus(height, width, channels):
     values, taps = torch.rand(height, width, *channels), (torch.arange(-5.0, 6) ** 2 / -8).exp()
     convolved = tensors._convolved(values, (taps / taps.sum())[:, None])
     torch.testing.assert_close(blur(values, 2), convolved)
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.floats(1.1, 5))
+def test_the_cpus_dabs_agree_with_the_gpus(width, height, scale):
+    canvas = torch.from_numpy(sample(width, height))
+    enlarged = resample(canvas, (int(width * scale) + 9, int(height * scale) + 9))
+    fields = torch.randn(4, height, width, generator=torch.Generator().manual_seed(0)) / 20
+    fast = numba_surface.lay_dabs(enlarged, fields, 1.2, None)
+    # A place that lies just between two pixels may be rounded either way.
+    assert (difference(fast, surface.lay_dabs(enlarged, fields, 1.2)) > 1).mean() < 0.02

@@ -3,15 +3,18 @@ import pty
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import sample, save
 from PIL import ExifTags, Image
 
 import impasto
 from impasto.media import opening, writing
 from impasto.painting.pipeline import Pipeline
+from impasto.painting.stills import StagedStill
 
 FIRST_ARTISTS = {
     "cezanne",
@@ -174,3 +177,31 @@ def test_a_terminal_gets_a_progress_bar(folder):
     command = [sys.executable, "-m", "impasto", "paint", "photo.jpg"]
     subprocess.run(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
     assert b"100%" in os.read(screen, 65536)
+
+
+def test_a_folder_is_read_and_written_while_it_is_painted(cli, monkeypatch):
+    for name in "abc":
+        save(sample(), f"in/{name}.png")
+    last_was_read, second_is_painting = threading.Event(), threading.Event()
+    read, run, write = StagedStill.__init__, StagedStill.run, StagedStill.write
+    overlaps = []
+
+    def reading(self, pipeline, mask, source, *more):
+        read(self, pipeline, mask, source, *more)
+        if source.stem == "c":
+            last_was_read.set()
+
+    def running(self, report):
+        if self.source.stem == "b":
+            second_is_painting.set()
+            overlaps.append(last_was_read.wait(30))
+        run(self, report)
+
+    def writing(self):
+        overlaps.append(second_is_painting.wait(30))
+        write(self)
+
+    for name, method in (("__init__", reading), ("run", running), ("write", writing)):
+        monkeypatch.setattr(StagedStill, name, method)
+    assert cli("paint", "in", "-o", "out/") == (0, [f"out/{name}.png" for name in "abc"], [])
+    assert overlaps == [True] * 4

@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageFilter
 
 import impasto
 from impasto.evaluation.detail import detail_correlation
+from impasto.painting import matting, protection
 
 LEFT = np.arange(96)[None].repeat(64, 0) < 48
 
@@ -187,3 +189,18 @@ def test_a_photo_goes_through_a_pipe(folder):
         Path("photo.jpg").read_bytes(),
     )
     assert subprocess.run(command, input=data, capture_output=True).stdout == impasto.paint(data)
+
+
+def test_a_print_searches_for_faces_once_and_a_matte_is_fitted_once(monkeypatch, photo):
+    search, fit = Mock(wraps=protection.face_maps), Mock(wraps=matting._colour_model)
+    monkeypatch.setattr(protection, "face_maps", search)
+    monkeypatch.setattr(matting, "_colour_model", fit)
+    painter = impasto.Painter(size="2x2cm", only="background", mask=photo[..., 0] > 200)
+    painter.pipeline.protection.finder = lambda picture: np.tri(64, dtype=np.float32)
+    painter(photo)
+    assert (search.call_count, fit.call_count) == (1, 1)
+
+
+def test_a_stream_is_resized_as_a_photo_is(photo):
+    painter = impasto.Painter(size=60, strength=0)
+    assert difference(next(painter.stream([photo])), painter(photo)).max() <= 1

@@ -104,7 +104,7 @@ def test_the_bundled_model_has_no_seams_between_strips(monkeypatch, print_size):
     monkeypatch.setattr(tiled, "MAX_MAP_BYTES", 0)
     painted = FastGenerator(generator)(*given, shares.append)
     assert difference(painted, whole(generator, *given)).max() <= 0.51
-    assert shares == sorted(shares) and shares[-1] == 1
+    assert len(set(shares)) > 25 and shares == sorted(shares) and shares[-1] == 1
 
 
 @given(height=st.integers(1, 13), width=st.integers(1, 13))
@@ -115,6 +115,11 @@ def test_winograd_is_a_convolution(height, width):
     torch.testing.assert_close(ours, torch.conv2d(features, weight), atol=2e-4, rtol=0)
 
 
-def test_half_precision_stays_above_45_db():
-    generator, given = load_generator(BUNDLED), inputs(208, 304, artists=ARTISTS)
-    assert psnr(FastGenerator(generator, torch.bfloat16)(*given), whole(generator, *given)) > 45
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("in_strips", [False, True])
+def test_half_precision_stays_above_45_db(monkeypatch, dtype, in_strips):
+    if in_strips:
+        monkeypatch.setattr(tiled, "MAX_MAP_BYTES", 0)
+        monkeypatch.setattr(streamed, "CPU_STRIP", 2**16)
+    generator, given = load_generator(BUNDLED), inputs(80, 144, artists=ARTISTS)
+    assert psnr(FastGenerator(generator, dtype)(*given), whole(generator, *given)) > 45

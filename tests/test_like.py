@@ -111,7 +111,7 @@ def test_paintings_blend(options, photo):
     red, blue = (np.full((32, 32, 3), colour, np.uint8) for colour in ((220, 0, 0), (0, 0, 220)))
     likes = red, [(red, 3), (blue, 1)], [red, blue], blue
     reds = [impasto.paint(photo, like=like, **options)[..., 0].mean() for like in likes]
-    assert reds == sorted(reds, reverse=True)
+    assert np.diff(reds).max() < -5
 
 
 def test_like_excludes_an_artist(photo):

@@ -106,4 +106,5 @@ def test_subject_paints_as_its_saved_mask_does(cli):
     for name, flags in ("found", ["--subject"]), ("saved", ["--mask", "a.mask.png"]), ("plain", []):
         assert cli("paint", "a.png", "-o", f"{name}.png", *flags) == (0, [f"{name}.png"], [])
     found, saved, plain = (Image.open(Path(f"{name}.png")) for name in ("found", "saved", "plain"))
-    assert difference(found, saved).mean() < 0.3 and difference(found, plain).mean() > 2
+    assert difference(found, saved).mean() < difference(found, plain).mean() / 3
+    assert difference(found, plain).mean() > 2

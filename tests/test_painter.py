@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -71,7 +73,8 @@ def test_keep_and_mask_hold_the_photos_detail():
     matches = [edge_match(photo, impasto.paint(photo, keep=keep)) for keep in (0, 0.5, 1)]
     assert np.diff(matches).min() > 0.05
     left = np.arange(64)[None].repeat(64, 0) < 32
-    plain, masked = impasto.paint(photo, keep=0), impasto.paint(photo, keep=0, mask=left)
+    painter = impasto.Painter(keep=0, precision="full")
+    plain, masked = painter(photo), painter(photo, mask=left)
     assert edge_match(photo[:, :100], masked[:, :100]) > 0.1 + edge_match(
         photo[:, :100], plain[:, :100]
     )
@@ -128,3 +131,16 @@ def test_a_model_without_keep_refuses_a_mask(tmp_path, photo):
     assert impasto.paint(photo, model=model).shape == photo.shape
     with pytest.raises(ImpastoError, match="without keep"):
         impasto.paint(photo, model=model, mask=photo)
+
+
+def test_one_painter_serves_many_threads():
+    painter = impasto.Painter(brush=1.5)
+    photos = [sample(80 + 24 * index, 72, index % 4) for index in range(6)]
+
+    def work(photo):
+        return [painter(photo), *painter.stream([photo, np.roll(photo, 3, 1)])]
+
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(work, photos))
+    for photo, results in zip(photos, together, strict=True):
+        assert np.array_equal(results, work(photo))

@@ -3,13 +3,19 @@ import pytest
 import torch
 from clips import pan
 from conftest import difference, sample
+from hypothesis import given
+from hypothesis import strategies as st
 
 import impasto
 from impasto.evaluation.flicker import frame_scores
 from impasto.opencv import cv2
 from impasto.overlap import prefetch
+from impasto.painting.feedforward import FeedForwardFrames
 from impasto.painting.scene import Scene
 from impasto.painting.video import frames as frame_painting
+from impasto.painting.video import layers, numba_layers
+from impasto.painting.video.motion import MotionTracker
+from impasto.painting.video.steady import KEY_INTERVAL
 from impasto.painting.warping import warp_array, warp_tensor
 
 
@@ -54,6 +60,102 @@ def test_what_has_gone_leaves_no_ghost():
     filled[40:80, 60:100] = 255
     after = painted([filled, filled, empty])[-1]
     assert difference(after, impasto.paint(empty))[44:76, 64:96].mean() < 8
+
+
+@pytest.fixture
+def painted_tiles(monkeypatch):
+    """For each pass of the generator, the tiles that it was asked for, or None for all."""
+    asked = []
+    paint = FeedForwardFrames.__call__
+
+    def watched(self, canvas, keep, tiles, report):
+        asked.append(tiles)
+        return paint(self, canvas, keep, tiles, report)
+
+    monkeypatch.setattr(FeedForwardFrames, "__call__", watched)
+    return asked
+
+
+def test_a_still_scene_is_painted_only_at_key_frames(photo, painted_tiles):
+    painted([photo] * (2 * KEY_INTERVAL + 1))
+    assert painted_tiles == [None] * 3
+
+
+def test_only_the_tiles_that_changed_are_painted_again(painted_tiles):
+    empty = sample(256, 192)
+    filled = empty.copy()
+    filled[84:108, 148:172] = 255, 0, 255
+    before, after = painted([empty, filled])
+    assert np.argwhere(painted_tiles[1]).tolist() == [[1, 2]]
+    fresh = impasto.paint(filled)
+    inside = np.s_[88:104, 152:168]
+    assert difference(after, fresh)[inside].mean() < 0.15 * difference(before, fresh)[inside].mean()
+    assert difference(after, before)[:, :100].mean() < 1
+
+
+def test_a_slow_change_of_light_shows_without_lag():
+    frames = [(sample(192, 128) * (1 - 0.012 * index)).astype(np.uint8) for index in range(16)]
+    steady, loose = (np.mean(painted(frames, steady=flag), (1, 2, 3)) for flag in (True, False))
+    assert loose[0] - loose[-1] > 10
+    assert np.abs(steady - loose).max() < 0.25 * (loose[0] - loose[-1])
+
+
+def test_key_frames_do_not_pulse():
+    frames = pan(2 * KEY_INTERVAL + 2, 192, 128, step=1)
+    errors, sharpness = frame_scores(frames, [painted(frames)])[KEY_INTERVAL - 1 :, 0].T
+    assert errors.max() < 1.5 * np.median(errors)
+    assert sharpness.max() < 1.1 * sharpness.min()
+
+
+def test_a_matte_that_moves_over_still_footage_brings_new_paint():
+    photo = sample(192, 128)
+    covering = np.zeros((128, 192), np.uint8)
+    covering[30:100, 20:90] = 255
+    pipeline = impasto.Painter(mask=covering, only="background").pipeline
+    painter, tracker = frame_painting.FramePainter(pipeline, None), MotionTracker()
+    for mask in (covering, np.roll(covering, 90, 1)):
+        result = painter(torch.from_numpy(photo), tracker(photo), 0, mask)
+    expected = impasto.paint(photo, mask=mask, only="background")
+    assert difference(result, expected)[40:90, 30:80].mean() < 6
+
+
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(1, 9), st.booleans(), st.floats(0, 1))
+def test_the_cpus_layers_agree_with_the_gpus(width, height, field_side, is_key, share):
+    random = torch.Generator().manual_seed(width)
+    fresh = torch.from_numpy(sample(width, height))
+    held = torch.from_numpy(
+        np.dstack([sample(width, height, n) for n in (1, 2, 3)])[..., :8].copy()
+    )
+    fields = torch.rand(field_side, field_side + 1, 4, generator=random)
+    fields[..., :2] = 12 * fields[..., :2] - 6
+    given = held, fresh, fields, torch.tensor(share), torch.tensor(float(is_key))
+    for fast, plain in zip(numba_layers.carry(*given), layers.carry(*given), strict=True):
+        assert difference(fast, plain).max() <= 2
+
+
+def test_the_gpus_arithmetic_steadies_a_whole_shot(monkeypatch):
+    frames = pan(KEY_INTERVAL + 2, 192, 128, step=3)
+    expected = painted(frames)
+    monkeypatch.setattr("impasto.painting.video.steady.numba_layers", layers)
+    assert difference(painted(frames), expected).mean((1, 2, 3)).max() < 1
+
+
+@given(st.integers(1, 4), st.integers(1, 4))
+def test_the_cpus_sharpening_agrees_with_the_gpus(rows, columns):
+    blend = np.dstack([sample(24 * columns, 24 * rows)] * 2)[..., :4].copy()
+    blend[..., 3] //= 4
+    given = torch.from_numpy(blend), torch.linspace(-9, 9, 36).view(3, 4, 3)
+    expected = layers.restore(*given)
+    change = difference(expected, blend[..., :3]).mean()
+    assert difference(numba_layers.restore(*given), expected).mean() < 0.15 * change
+
+
+@given(st.integers(1, 150), st.integers(1, 150), st.sampled_from([0.5, 1, 2.5]))
+def test_a_stream_of_any_size_is_painted(width, height, brush):
+    frames = pan(3, width, height, step=5)
+    result = painted(frames, brush=brush)
+    assert np.shape(result) == np.shape(frames)
+    assert np.array_equal(result[0], impasto.paint(frames[0], brush=brush))
 
 
 def test_a_stream_answers_each_frame_before_it_takes_the_next():

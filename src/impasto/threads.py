@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -20,7 +20,7 @@ _local = threading.local()
 
 
 def core_count() -> int:
-    """The cores to use. It is torch's setting, so OMP_NUM_THREADS limits all of Impasto."""
+    """The cores to use. It is torch's setting, so OMP_NUM_THREADS applies to it too."""
     with _SETTING_THREADS:
         return getattr(_local, "cores", None) or torch.get_num_threads()
 
@@ -59,7 +59,8 @@ def parallel_for(work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
         finally:
             # A helper that has not begun is busy with another caller's work.
             started = [helper for helper in helpers if not helper.cancel()]
-            wait(started)
+            for helper in started:
+                helper.exception()
     for helper in started:
         helper.result()
 

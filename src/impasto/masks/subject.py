@@ -1,6 +1,7 @@
 """From a photo to its importance mask, by any of the four methods."""
 
-from typing import Any, overload
+from collections.abc import Callable
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from impasto.masks import regions, segments
 from impasto.masks.occlusion import occlusion, stretched
-from impasto.masks.options import MaskOptions
+from impasto.masks.options import MaskOptions, Method
 from impasto.media.images import read_picture
 from impasto.media.picture import ImageSource, NotArray, Picture, resize
 from impasto.media.sizes import Size, fit
@@ -20,10 +21,31 @@ from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Se
 WORKING_SIDE = 1024
 SCENERY = [970, 972, 974, 975, 976, 977, 978, 979, 980]
 """ImageNet's alp, cliff, geyser, lakeside, promontory, sandbar, seashore, valley and volcano."""
-LEAST_FOCUS = 2.4
+MIN_FOCUS = 2.4
 """Peak over mean importance, times mean over edge importance, in a picture with a subject."""
 CENTRE_SPREAD = 0.35
 """Standard deviation of the preference for the centre, as a share of the picture's side."""
+MAX_SCENERY = 0.25
+"""With more probability than this on `SCENERY`, a picture without objects has no subject."""
+MIN_PERSON_AREA, MIN_THING_AREA, MAX_THING_AREA = 0.003, 0.02, 0.9
+"""Shares of the picture. A box that fills it, such as a table's, is the ground."""
+PASSER_BY_RATIO = 25
+"""A person whose box is this many times smaller than the largest one's is a passer-by."""
+
+
+class Recipe(NamedTuple):
+    divide: Callable[[np.ndarray], list[np.ndarray]]
+    """From RGB bytes to the label maps whose regions are rated."""
+    snaps: bool = False
+    """Whether the result is snapped to the outlines of objects."""
+
+
+METHODS: dict[Method, Recipe] = {
+    "patch": Recipe(lambda rgb: regions.grids(shifts=1)),
+    "shifted": Recipe(lambda rgb: regions.grids(shifts=3)),
+    "superpixel": Recipe(regions.superpixels),
+    "segment": Recipe(regions.superpixels, snaps=True),
+}
 
 
 @overload
@@ -46,7 +68,9 @@ class SubjectFinder:
     """Holds the networks that a method needs, so that a missing one shows before any work."""
 
     def __init__(self, options: MaskOptions) -> None:
-        self.options, segment = options, options.method == "segment"
+        self.options = options
+        self.recipe = METHODS[options.method]
+        segment = self.recipe.snaps
         self.classifier = shared(Classifier, options, options.classifier)
         self.detector = None if options.literal else shared(Detector, options)
         self.features = shared(PatchFeatures, options) if segment and not options.literal else None
@@ -56,11 +80,10 @@ class SubjectFinder:
     def __call__(self, picture: Picture) -> np.ndarray:
         """A small square map in 0..1, to stretch over the picture. All 0 if it has no subject."""
         rgb = resize(picture.rgb, fit(picture.size, min(max(picture.size), WORKING_SIDE)))
-        shifts = {"patch": 1, "shifted": 3}.get(self.options.method)
-        divisions = regions.grids(shifts) if shifts else regions.superpixels(rgb)
-        rated, logits = occlusion(rgb, divisions, self.classifier, self.options)
+        rated, logits = occlusion(rgb, self.recipe.divide(rgb), self.classifier, self.options)
 
-        mask, things, people = stretched(rated), np.zeros((0, 4)), np.zeros((0, 4))
+        mask = stretched(rated)
+        things = people = np.zeros((0, 4))
         if self.detector:
             things, people = _notable(*self.detector(rgb))
             if not (len(things) or len(people) or _stands_out(rated, logits)):
@@ -83,17 +106,18 @@ def _notable(boxes: np.ndarray, is_person: np.ndarray) -> tuple[np.ndarray, np.n
     """Things of some size, and people other than far-off passers-by."""
     areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
     largest = areas[is_person].max(initial=0)
-    people = is_person & (areas > max(0.003, largest / 25))
-    return boxes[~is_person & (areas > 0.02) & (areas < 0.9)], boxes[people]
+    people = is_person & (areas > max(MIN_PERSON_AREA, largest / PASSER_BY_RATIO))
+    things = ~is_person & (areas > MIN_THING_AREA) & (areas < MAX_THING_AREA)
+    return boxes[things], boxes[people]
 
 
 def _stands_out(rated: np.ndarray, logits: Tensor) -> bool:
     """Whether importance has a peak away from the edges, in something other than scenery."""
-    if len(logits) == 1000 and logits.softmax(0)[SCENERY].sum() > 0.25:
+    if len(logits) == 1000 and logits.softmax(0)[SCENERY].sum() > MAX_SCENERY:
         return False
     spread = stretched(rated)
     edge = np.concatenate([spread[0], spread[-1], spread[:, 0], spread[:, -1]]).mean()
-    return bool(rated.max() * spread.mean() > LEAST_FOCUS * rated.mean() * edge)
+    return bool(rated.max() * spread.mean() > MIN_FOCUS * rated.mean() * edge)
 
 
 def _head(box: np.ndarray, size: Size) -> np.ndarray:

@@ -14,7 +14,8 @@ class NetworkOptions(Options):
     device: str = "auto"
     """cuda, cuda:N, mps or cpu. auto takes the fastest."""
     precision: Literal["auto", "full", "half"] = "auto"
-    """half is faster, where the hardware has it, and looks the same. auto takes it there."""
+    """half computes in 16 or 8 bits where the hardware has them, which is faster and looks the
+    same. auto takes it on CPUs and CUDA. full is float32."""
     weights: Path | None = None
     """A folder of pretrained networks, each in a folder of its name, in place of downloads."""
 

@@ -127,7 +127,8 @@ class Pretrained:
     """A frozen network on its device, in its precision."""
 
     def __init__(self, model: Any, device: torch.device, dtype: torch.dtype) -> None:
-        self.device, self.dtype = device, dtype
+        self.device = device
+        self.dtype = dtype
         self.model = model.requires_grad_(False).to(device, self.dtype)
         settings = getattr(model, "pretrained_cfg", {})
         self.mean, self.std = (

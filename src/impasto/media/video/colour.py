@@ -43,7 +43,8 @@ class PlanarCodec:
         rows = luma, (primaries[2] - luma) / (2 - 2 * blue), (primaries[0] - luma) / (2 - 2 * red)
         spans = torch.tensor([255, 255, 255] if colour.full_range else [219, 224, 224]) / 255
         forward = torch.stack(rows) * spans[:, None]
-        self.forward, self.backward = forward.to(device), forward.inverse().to(device)
+        self.forward = forward.to(device)
+        self.backward = forward.inverse().to(device)
         self.zero = torch.tensor([0 if colour.full_range else 16, 128, 128], device=device)
 
     def to_rgb(self, planes: Tensor) -> Tensor:

@@ -13,7 +13,8 @@ class Filters:
     """
 
     def __init__(self, first: av.VideoFrame, steps: Sequence[str]) -> None:
-        self.graph, self.layout = Graph(), _layout(first)
+        self.graph = Graph()
+        self.layout = _layout(first)
         last = self.graph.add(
             "buffer",
             video_size=f"{first.width}x{first.height}",

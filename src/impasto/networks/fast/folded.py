@@ -1,4 +1,4 @@
-"""What the tiled and the fused backend share: folded weights, and bytes in and out."""
+"""What the streamed and the fused backend share: folded weights, and bytes in and out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -27,7 +27,9 @@ class Folded:
     """
 
     def __init__(self, generator: Generator, dtype: torch.dtype, turned: bool = False) -> None:
-        self.generator, self.dtype, self.turned = generator, dtype, turned
+        self.generator = generator
+        self.dtype = dtype
+        self.turned = turned
         self.device = generator.decoder.colours.weight.device
         self._kernels: dict[tuple[nn.Conv2d, bool], Tensor] = {}
 

@@ -22,7 +22,9 @@ class StreamedBackend(FoldedBackend[Stream]):
 
     def __init__(self, folded: Folded, mix: Tensor, report: Report = ignore) -> None:
         super().__init__(folded, mix)
-        self.report, self.values_to_make, self.values_made = report, 0, 0
+        self.report = report
+        self.values_to_make = 0
+        self.values_made = 0
 
     def source(self, image: Tensor) -> Stream:
         height, width = image.shape[:2]

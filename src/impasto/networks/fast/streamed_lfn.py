@@ -18,7 +18,8 @@ class StreamedNorm:
     """
 
     def __init__(self, source: Stream, window: int) -> None:
-        self._source, self._step = source, window // 2
+        self._source = source
+        self._step = window // 2
         self._waiting: deque[Tensor] = deque()
         self._sums: Tensor | None = None
         self._seen = 0

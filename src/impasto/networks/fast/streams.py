@@ -18,7 +18,9 @@ class Stream:
     """
 
     def __init__(self, height: int, width: int, make: Callable[[int], Tensor]) -> None:
-        self.height, self.width, self.make = height, width, make
+        self.height = height
+        self.width = width
+        self.make = make
         self._strips: deque[tuple[int, Tensor]] = deque()
         self._made = 0
         self._bookmarks: list[int] = []
@@ -50,7 +52,8 @@ class Reader:
     """One consumer's way down a stream. Make every reader before the first one reads."""
 
     def __init__(self, stream: Stream) -> None:
-        self._stream, self._bookmark = stream, stream.add_bookmark()
+        self._stream = stream
+        self._bookmark = stream.add_bookmark()
 
     def rows(self, start: int, stop: int) -> Tensor:
         pieces = self._stream.pieces(start, stop, self._bookmark, stop)

@@ -32,7 +32,7 @@ BATCH_BYTES = 2**20
 """Of a batch's result: about a core's own cache. Smaller batches cost more in calls."""
 MAX_BATCH = 32
 """Tiles. With more, the smallest maps would give too few batches to share among cores."""
-MIN_BATCH, MIN_PARTS = 4, 2
+MIN_BATCH = 4
 """Even a few tiles are shared between two cores, if each then has this many."""
 MAX_MAP_BYTES = 1_300_000_000
 """Whole maps may take this much: a 4K picture in bfloat16. A larger one is painted in strips."""
@@ -49,6 +49,8 @@ class TiledMap(NamedTuple):
 
 def suits(config: GeneratorConfig, pixels: int, dtype: torch.dtype) -> bool:
     """Whether `TiledGenerator` can paint a picture of this many pixels with such a generator."""
+    if dtype not in (torch.float32, torch.bfloat16):
+        return False
     if any(width % numba_lfn.LANES for width in (*config.encoder_widths, *config.upscale_widths)):
         return False
     values = sum(width / 4**level for level, width in enumerate(config.encoder_widths))
@@ -159,7 +161,8 @@ class TiledBackend:
                 *(affine, canvas, skipped, gate, bypassed),
             )
 
-        parallel_for(finish, self._batches(result.side, layer.conv.out_channels))
+        # This pass is too light to be worth sharing for a few tiles.
+        parallel_for(finish, self._batches(result.side, layer.conv.out_channels, min_parts=1))
         self.layers_done += 1
         self.report(self.layers_done / self.layer_count)
         return result
@@ -209,7 +212,7 @@ class TiledBackend:
             self.maps[owner] = simd.empty(shape, dtype)
         return self.maps[owner]
 
-    def _batches(self, side: int, channels: int) -> list[np.ndarray]:
+    def _batches(self, side: int, channels: int, min_parts: int = 2) -> list[np.ndarray]:
         """The tiles in batches of nearly equal size.
 
         They do not depend on the number of cores, and so neither does the painting.
@@ -217,7 +220,7 @@ class TiledBackend:
         tile_bytes = side * side * channels * self.dtype.itemsize
         size = min(max(BATCH_BYTES // tile_bytes, 1), MAX_BATCH)
         count = len(self.tiles)
-        parts = max(-(-count // size), min(count // MIN_BATCH, MIN_PARTS))
+        parts = max(-(-count // size), min(count // MIN_BATCH, min_parts))
         return list(_split(self.tiles, parts))
 
 

@@ -29,9 +29,12 @@ COARSEST = 128
 """Sizes here are the side of a square with the same area."""
 USUAL = 640
 """The size at which `steps` applies. A small painting is enlarged up to it, and no further."""
-LEAST_ALPHA, MOST_ALPHA = 0.01, 0.5
-LEAST_STEPS = 6
+MIN_ALPHA, MAX_ALPHA = 0.01, 0.5
+"""The content's weight in eq. 1, at keep 0 and at keep 1."""
+MIN_STEPS = 6
+"""At any scale. L-BFGS needs a few to learn the curvature."""
 START_NOISE = 0.02
+"""Deviation of the noise on the first picture, from which strokes grow in flat regions."""
 
 
 class Optimisation:
@@ -91,7 +94,7 @@ class Optimisation:
         count = max(round(2 * math.log2(_side(size) / COARSEST)), 0) + 1
         sizes = [scaled(size, 2 ** (-index / 2)) for index in reversed(range(count))]
         steps = (self.options.steps * min(USUAL / _side(size), 4) for size in sizes)
-        least = min(LEAST_STEPS, self.options.steps)
+        least = min(MIN_STEPS, self.options.steps)
         return [(size, max(round(n), least)) for size, n in zip(sizes, steps, strict=True)]
 
     def improve(
@@ -122,7 +125,7 @@ class Optimisation:
             size = scaled(extent(painting), min(side, max(own, USUAL * self.style_scale)) / own)
             for layer, gram in grams_of(self.vgg, self.tensor(painting, size)).items():
                 grams[layer] = grams[layer] + weight * gram
-        alpha = LEAST_ALPHA * (MOST_ALPHA / LEAST_ALPHA) ** self._map(keep)
+        alpha = MIN_ALPHA * (MAX_ALPHA / MIN_ALPHA) ** self._map(keep)
         return Objective(self.vgg, photo, grams, alpha)
 
     def tensor(self, rgb: Tensor, size: Size) -> Tensor:

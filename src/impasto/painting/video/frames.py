@@ -41,6 +41,7 @@ class FramePainter:
         """Of the last frame, if that was painted."""
         self.method: FrameMethod | None = None
         self.blender: TemporalBlender | None = None
+        self.last_mask: np.ndarray | None = None
         self.subject = TrackedMap(pipeline.protection.found, SUBJECT_INTERVAL)
         self.faces = TrackedMap(pipeline.protection.faces, FACE_INTERVAL, is_soft=True)
 
@@ -66,6 +67,7 @@ class FramePainter:
             self.method = self.pipeline.method.for_frames(canvas_size)
             self.blender = None
             motion = None
+        motion = self._doubted_where_matte_changed(motion, mask)
         flow = None if motion is None else motion.flow
         self.method.advance(flow)
         subject = self.subject(rgb, flow)
@@ -75,6 +77,16 @@ class FramePainter:
             regions = Regions(subject, drawn, self.faces(canvas, flow))
             scene = Scene(rgb, canvas, regions, self.options, strength)
             return scene.composite(self._steadied(scene, self.method, motion, report))
+
+    def _doubted_where_matte_changed(
+        self, motion: Motion | None, mask: np.ndarray | None
+    ) -> Motion | None:
+        """A matte decides how a place is painted, and may move where the footage does not."""
+        before = self.last_mask
+        self.last_mask = mask
+        if motion is None or before is None or mask is None:
+            return motion
+        return motion.with_masks(before, mask)
 
     def _steadied(
         self, scene: Scene, method: FrameMethod, motion: Motion | None, report: Report

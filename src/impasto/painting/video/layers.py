@@ -20,7 +20,7 @@ PATCH = 24
 """Sharpness is measured in squares of this side, and then averaged over three by three of them."""
 DETAIL_FLOOR = 0.2
 """Levels added to both measures of sharpness, so that a flat region is left alone."""
-SHARPENING_GAIN = 1.5
+SHARPENING_GAIN = 1.45
 """An unsharp mask raises fine contrast by less than its amount."""
 MIN_SHARPENING, MAX_SHARPENING = -0.3, 2.0
 

@@ -1,7 +1,7 @@
 """Optical flow from one frame to the next, where it can be trusted, and cuts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,8 +11,9 @@ from impasto.media.sizes import fit
 from impasto.opencv import cv2
 from impasto.painting.warping import warp_array
 
-FLOW_SIDE = 480
-"""Flow is found on thumbnails with this longer side. Lengths below are in their pixels."""
+SMALL_THUMBNAIL, LARGE_THUMBNAIL = 256, 480
+"""Flow is found at half of a frame's size, with a longer side between these. Finer flow shows
+little in the paint. Lengths below are in the thumbnail's pixels."""
 MIN_FLOW_SIDE = 64
 """DIS needs room for its patches."""
 
@@ -32,7 +33,7 @@ COMPRESSION_NOISE = 0.25
 """Levels of change that say nothing, as compression alone makes them."""
 GRAIN_SIGMA = 1.2
 """A blur that weakens grain more than sampling between pixels does."""
-EVIDENCE_WINDOW = 49
+EVIDENCE_WINDOW = 71
 """Wide enough for chance matches of grain to average out."""
 
 
@@ -48,6 +49,13 @@ class Motion:
     """(height, width, 2): where each point was, less where it is, in shares of the frame."""
     trust: np.ndarray
     """(height, width) in 0..1. It is 0 where the flow tears the picture or comes from outside."""
+
+    def with_masks(self, before: np.ndarray, now: np.ndarray) -> "Motion":
+        """This motion, with no trust where two masks of bytes disagree with its flow."""
+        size = size_of(self.now)
+        old, new = (cv2.resize(mask, size, interpolation=cv2.INTER_AREA) for mask in (before, now))
+        moved = warp_array(old, self.flow * np.array(size, np.float32))
+        return replace(self, trust=self.trust * (1 - cv2.absdiff(moved, new) / np.float32(255)))
 
 
 class MotionTracker:
@@ -72,7 +80,8 @@ def thumbnail(pixels: np.ndarray) -> np.ndarray:
     # Thumbnails are only compared with each other, so the exact colour matrix does not matter.
     rgb = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_YUV2RGB_I420)
     size = size_of(rgb)
-    width, height = (max(side, MIN_FLOW_SIDE) for side in fit(size, min(FLOW_SIDE, max(size))))
+    long_side = min(max(max(size) // 2, SMALL_THUMBNAIL), LARGE_THUMBNAIL, max(size))
+    width, height = (max(side, MIN_FLOW_SIDE) for side in fit(size, long_side))
     # OpenCV halves far more quickly than it shrinks by other factors.
     while rgb.shape[1] >= 2 * width and rgb.shape[0] >= 2 * height:
         rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_AREA)
@@ -108,7 +117,7 @@ def _flow_finder() -> cv2.DISOpticalFlow:
     finder.setFinestScale(0)
     finder.setPatchStride(5)
     finder.setGradientDescentIterations(8)
-    finder.setVariationalRefinementIterations(1)
+    finder.setVariationalRefinementIterations(2)
     return finder
 
 

@@ -16,7 +16,7 @@ from impasto.painting.video.motion import Motion, MotionTracker
 from impasto.painting.video.steady import KEY_INTERVAL
 from impasto.progress import Report
 
-MAX_LOAD = 0.85
+MAX_LOAD = 0.9
 """The share of a frame's time that painting may take. Decoding and showing need the rest."""
 AIMED_LOAD = 0.7
 """A new size is chosen for this load, so that a busier scene does not change it again at once."""

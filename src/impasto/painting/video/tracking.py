@@ -10,7 +10,7 @@ from impasto.painting.warping import warp
 
 SUBJECT_INTERVAL = 12
 """Frames from one search for the subject to the next."""
-EASING = 0.25
+EMA_RATE = 0.25
 """How far the map in use moves to the one last found, each frame, so that it never jumps."""
 FADED = 0.02
 """A map that is no longer found is dropped when it has faded to this."""
@@ -40,9 +40,9 @@ class TrackedMap:
         in_use = self._carried(self.in_use, flow)
         if self.found is not None:
             start = torch.zeros_like(self.found) if in_use is None else in_use
-            self.in_use = start.lerp(self.found, EASING)
+            self.in_use = start.lerp(self.found, EMA_RATE)
         elif in_use is not None and in_use.max() > FADED:
-            self.in_use = in_use * (1 - EASING)
+            self.in_use = in_use * (1 - EMA_RATE)
         else:
             self.in_use = None
         return self.in_use

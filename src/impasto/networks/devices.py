@@ -60,6 +60,8 @@ def quick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
 
 
 def _cpu_has_bfloat16() -> bool:
-    """The instructions must be there, and ATEN_CPU_CAPABILITY must not have turned them off."""
+    """The CPU must have the instructions, and torch and oneDNN must be set to use them."""
     uses_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return uses_avx512 and torch.cpu._is_avx512_bf16_supported()
+    if not (uses_avx512 and torch.backends.mkldnn.is_available()):
+        return False
+    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

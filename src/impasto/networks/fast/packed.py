@@ -34,7 +34,7 @@ class PackedConvolutions:
 
     def __init__(self, dtype: torch.dtype, may_quantise: bool) -> None:
         self.dtype = dtype
-        self.may_quantise = may_quantise and _has_onednn()
+        self.may_quantise = may_quantise and _has_onednn(dtype)
         self._made: dict[nn.Conv2d, Convolution] = {}
 
     def layer(self, layer: Layer, side: int) -> Convolution:
@@ -97,7 +97,7 @@ class PackedConvolutions:
     ) -> Convolution:
         weight = weight.detach().to(self.dtype, memory_format=torch.channels_last)
         bias = None if bias is None else bias.detach().to(self.dtype)
-        if not _has_onednn():
+        if not _has_onednn(self.dtype):
             return _on_tiles(
                 partial(F.conv2d, weight=weight, bias=bias, stride=stride, groups=groups)
             )
@@ -110,9 +110,11 @@ class PackedConvolutions:
         return _on_tiles(lambda maps: convolve(maps, packed, bias, *geometry, "none", [], ""))
 
 
-def _has_onednn() -> bool:
+def _has_onednn(dtype: torch.dtype) -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return is_x86 and torch.backends.mkldnn.is_available()
+    if not (is_x86 and torch.backends.mkldnn.is_available()):
+        return False
+    return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def _on_tiles(convolve: Callable[[Tensor], Tensor]) -> Convolution:

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -9,13 +11,14 @@ from hypothesis import strategies as st
 import impasto
 from impasto.evaluation.flicker import frame_scores
 from impasto.opencv import cv2
-from impasto.overlap import prefetch
+from impasto.overlap import in_background, prefetch
 from impasto.painting.feedforward import FeedForwardFrames
 from impasto.painting.scene import Scene
 from impasto.painting.video import frames as frame_painting
 from impasto.painting.video import layers, numba_layers
+from impasto.painting.video.clips import completed
 from impasto.painting.video.motion import MotionTracker
-from impasto.painting.video.steady import KEY_INTERVAL
+from impasto.painting.video.repaint import KEY_INTERVAL
 from impasto.painting.warping import warp_array, warp_tensor
 
 
@@ -114,7 +117,7 @@ def test_a_matte_that_moves_over_still_footage_brings_new_paint():
     pipeline = impasto.Painter(mask=covering, only="background").pipeline
     painter, tracker = frame_painting.FramePainter(pipeline, None), MotionTracker()
     for mask in (covering, np.roll(covering, 90, 1)):
-        result = painter(torch.from_numpy(photo), tracker(photo), 0, mask)
+        result = completed(painter(torch.from_numpy(photo), tracker(photo), 0, mask))
     expected = impasto.paint(photo, mask=mask, only="background")
     assert difference(result, expected)[40:90, 30:80].mean() < 6
 
@@ -205,3 +208,17 @@ def test_reading_ahead_is_bounded():
     assert next(queue) == 1
     queue.close()
     assert next(numbers) <= 5
+
+
+def test_nothing_runs_in_the_background_after_a_failure():
+    done, all_queued = [], threading.Event()
+
+    def work(number):
+        all_queued.wait(30)
+        done.append(1 / number)
+
+    with pytest.raises(ZeroDivisionError), in_background(work, 3) as hand_over:
+        for number in (1, 0, 2):
+            hand_over(number)
+        all_queued.set()
+    assert done == [1]

@@ -4,10 +4,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import ParamSpec, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Parameters = ParamSpec("Parameters")
 
 
 def prefetch(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
@@ -37,15 +39,25 @@ def thread_map(
 
 
 @contextmanager
-def in_background(work: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item], None]]:
-    """Gives a function that hands an item to `work` in another thread, and raises its errors.
+def in_background(
+    work: Callable[Parameters, None], depth: int
+) -> Iterator[Callable[Parameters, None]]:
+    """Gives a function that queues a call of `work` for another thread, and raises its errors.
 
-    However the block ends, what was handed over is done first.
+    However the block ends, the queued calls are made first. None is made after one has failed.
     """
     waiting: deque[Future[None]] = deque()
+    has_failed = False
 
-    def hand_over(item: Item) -> None:
-        waiting.append(pool.submit(work, item))
+    def attempt(call: Callable[[], None]) -> None:
+        nonlocal has_failed
+        if not has_failed:
+            has_failed = True
+            call()
+            has_failed = False
+
+    def hand_over(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> None:
+        waiting.append(pool.submit(attempt, partial(work, *arguments, **keywords)))
         while waiting and (len(waiting) > depth or waiting[0].done()):
             waiting.popleft().result()
 

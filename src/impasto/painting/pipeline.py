@@ -105,10 +105,10 @@ class Pipeline:
             regions = replace(regions, faces=self.protection.faces(canvas))
         scene = Scene(photo, canvas, regions, options, options.strength)
         try:
-            painting = scene.painting(lambda canvas, keep: self.method(canvas, keep, report))
+            painted = self.method(*scene.to_paint(), report)
         except Interrupted as stop:
             raise Interrupted((scene.composite(scene.finish(stop.so_far)), alpha)) from None
-        return scene.composite(painting), alpha
+        return scene.composite(scene.finish(painted)), alpha
 
 
 def _uncropped_size(photo: Size, canvas: Size) -> Size:

@@ -1,6 +1,5 @@
 """The steps around painting a canvas, for a photo and for a frame alike."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +21,7 @@ class Scene:
     """One picture with all that is known about it. Pictures are (height, width, 3) bytes.
 
     `photo` has the result's size, and `canvas` is the same at the size that it is painted at.
-    A result is `composite(painting(...))`. Video steadies the paint between the two.
+    A result is `composite(finish(method(*to_paint())))`. Video steadies the paint before the last.
     """
 
     def __init__(
@@ -39,12 +38,9 @@ class Scene:
         self.options = options
         self.strength = strength
 
-    def painting(
-        self, paint: Callable[[Tensor, Tensor | float], Tensor], tiles: np.ndarray | None = None
-    ) -> Tensor:
-        """Have `paint(canvas, keep)` paint the canvas, and `finish` that."""
-        keep = self.regions.keep(self.options, self.strength)
-        return self.finish(paint(self._to_be_painted, keep), tiles)
+    def to_paint(self) -> tuple[Tensor, Tensor | float]:
+        """The canvas and the keep level or map, as a `Method` takes them."""
+        return self._to_be_painted, self.regions.keep(self.options, self.strength)
 
     def finish(self, painted: Tensor, tiles: np.ndarray | None = None) -> Tensor:
         """A painted canvas at the photo's size, with its colours, faces and surface.

@@ -1,4 +1,4 @@
-"""Painting a whole clip: decoding, flow, painting and encoding, all at once."""
+"""Painting a whole clip: decoding, flow, painting, finishing and encoding, all at once."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +25,9 @@ from impasto.threads import helper_threads
 QUEUE_DEPTH = 3
 """Frames that wait between two stages."""
 
+MadeFrame = Tensor | Callable[[], Tensor]
+"""A frame, or the rest of the work on it. That may be done in another thread, but in order."""
+
 
 class FrameMaker(Protocol):
     """Makes a result's frame from a source's: `FramePainter` says how."""
@@ -39,7 +42,11 @@ class FrameMaker(Protocol):
         second: float,
         mask: np.ndarray | None,
         report: Report,
-    ) -> Tensor: ...
+    ) -> MadeFrame: ...
+
+
+def completed(made: MadeFrame) -> Tensor:
+    return made if isinstance(made, Tensor) else made()
 
 
 def paint_clip(
@@ -54,27 +61,36 @@ def paint_clip(
     codec = PlanarCodec(clip.colour, device) if clip.planar else None
     progress = ClipProgress(report, clip.seconds)
 
-    def deliver(item: tuple[Frame, Callable[[], np.ndarray]]) -> None:
-        frame, download = item
-        show(replace(frame, pixels=download()))
-
     with ExitStack() as stages:
+
+        def as_stage(work: Callable[..., None]) -> Callable[..., None]:
+            return work if clip.live else stages.enter_context(in_background(work, QUEUE_DEPTH))
+
+        @as_stage
+        def deliver(frame: Frame, download: Callable[[], np.ndarray]) -> None:
+            show(replace(frame, pixels=download()))
+
+        def complete(frame: Frame, made: MadeFrame) -> None:
+            with naming(source), exclusive(device):
+                rgb = completed(made)
+                download = start_download(codec.to_planes(rgb) if codec else rgb)
+            deliver(frame, download)
+
+        # A GPU's queue already runs beside the host, and takes its work from one thread.
+        hand_over = as_stage(complete) if device.type == "cpu" else complete
         searches = _motion_searches(clip, painter.needs_motion, source)
         moving: Iterator[tuple[Frame, Motion | None]] = map(_search, searches)
-        hand_over: Callable[[tuple[Frame, Callable[[], np.ndarray]]], None] = deliver
         if not clip.live:
             decoded = stages.enter_context(closing(prefetch(searches, QUEUE_DEPTH)))
             threads = helper_threads(device)
             moving = stages.enter_context(closing(thread_map(_search, decoded, threads)))
-            hand_over = stages.enter_context(in_background(deliver, QUEUE_DEPTH))
         for frame, motion in moving:
             with naming(source), exclusive(device):
                 pixels = to_tensor(frame.pixels, device)
                 rgb = codec.to_rgb(pixels) if codec else pixels
                 within = partial(progress.within, frame)
-                painted = painter(rgb, motion, float(frame.time), frame.mask, within)
-                download = start_download(codec.to_planes(painted) if codec else painted)
-            hand_over((frame, download))
+                made = painter(rgb, motion, float(frame.time), frame.mask, within)
+            hand_over(frame, made)
             progress.finished(frame)
 
 

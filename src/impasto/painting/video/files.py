@@ -20,7 +20,7 @@ from impasto.media.video.timing import with_matte
 from impasto.painting.pipeline import Pipeline
 from impasto.painting.video.clips import FrameMaker, paint_clip
 from impasto.painting.video.frames import FramePainter
-from impasto.painting.video.steady import KEY_INTERVAL
+from impasto.painting.video.repaint import KEY_INTERVAL
 from impasto.progress import Report
 
 RUN_UP = 2 * KEY_INTERVAL

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ from impasto.painting.method import FrameMethod
 from impasto.painting.pipeline import Pipeline
 from impasto.painting.regions import Regions
 from impasto.painting.scene import Scene
+from impasto.painting.video.clips import MadeFrame, completed
 from impasto.painting.video.motion import Motion, MotionTracker
+from impasto.painting.video.repaint import Plan, RepaintPlanner
 from impasto.painting.video.steady import TemporalBlender
 from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
 from impasto.progress import Report, ignore
@@ -40,7 +43,8 @@ class FramePainter:
         self.size: Size | None = None
         """Of the last frame, if that was painted."""
         self.method: FrameMethod | None = None
-        self.blender: TemporalBlender | None = None
+        self.planner: RepaintPlanner | None = None
+        self.blender = TemporalBlender()
         self.last_mask: np.ndarray | None = None
         self.subject = TrackedMap(pipeline.protection.found, SUBJECT_INTERVAL)
         self.faces = TrackedMap(pipeline.protection.faces, FACE_INTERVAL, is_soft=True)
@@ -52,7 +56,7 @@ class FramePainter:
         second: float,
         mask: np.ndarray | None,
         report: Report = ignore,
-    ) -> Tensor:
+    ) -> MadeFrame:
         """Paint (height, width, 3) bytes on the device, at this `second` of the result.
 
         With no `motion` the frame starts afresh. `mask` is the frame's own, if it has one.
@@ -65,7 +69,7 @@ class FramePainter:
         if self.method is None or extent(rgb) != self.size:
             self.size = extent(rgb)
             self.method = self.pipeline.method.for_frames(canvas_size)
-            self.blender = None
+            self.blender = TemporalBlender()
             motion = None
         motion = self._doubted_where_matte_changed(motion, mask)
         flow = None if motion is None else motion.flow
@@ -76,7 +80,12 @@ class FramePainter:
             drawn = self.pipeline.protection.drawn(rgb, self.mask if mask is None else mask)
             regions = Regions(subject, drawn, self.faces(canvas, flow))
             scene = Scene(rgb, canvas, regions, self.options, strength)
-            return scene.composite(self._steadied(scene, self.method, motion, report))
+            plan = self._plan(scene, motion)
+            tiles = None if plan is None or plan.is_key else plan.tiles
+            painted = None
+            if tiles is None or tiles.any():
+                painted = self.method(*scene.to_paint(), tiles, report)
+        return partial(_finished, scene, painted, plan, self.blender)
 
     def _doubted_where_matte_changed(
         self, motion: Motion | None, mask: np.ndarray | None
@@ -88,22 +97,23 @@ class FramePainter:
             return motion
         return motion.with_masks(before, mask)
 
-    def _steadied(
-        self, scene: Scene, method: FrameMethod, motion: Motion | None, report: Report
-    ) -> Tensor:
-        def paint(tiles: np.ndarray | None) -> Tensor:
-            return scene.painting(lambda canvas, keep: method(canvas, keep, tiles, report), tiles)
+    def _plan(self, scene: Scene, motion: Motion | None) -> Plan | None:
+        if motion is None:
+            self.planner = None
+            return None
+        self.planner = self.planner or RepaintPlanner(motion.before, extent(scene.canvas))
+        faces = scene.regions.faces
+        features = None if faces is None else faces[..., FEATURES].contiguous().cpu().numpy()
+        return self.planner(motion, features)
 
-        if self.blender and motion:
-            faces = scene.regions.faces
-            features = None if faces is None else faces[..., FEATURES].contiguous().cpu().numpy()
-            return self.blender(motion, paint, features)
-        painting = paint(None)
-        if self.blender:
-            self.blender.restart(painting)
-        elif self.options.steady:
-            self.blender = TemporalBlender(painting, extent(scene.canvas))
-        return painting
+
+def _finished(
+    scene: Scene, painted: Tensor | None, plan: Plan | None, blender: TemporalBlender
+) -> Tensor:
+    """The work at the frame's full size, which can go on while the next canvas is painted."""
+    with single_threaded_torch():
+        fresh = None if painted is None else scene.finish(painted, plan.tiles if plan else None)
+        return scene.composite(blender(plan, fresh))
 
 
 def paint_stream(
@@ -118,5 +128,6 @@ def paint_stream(
         motion = tracker(picture.rgb) if options.steady else None
         second = index / (options.fps or SEQUENCE_RATE)
         with exclusive(pipeline.device):
-            painted = painter(to_tensor(picture.rgb, pipeline.device), motion, second, None).cpu()
+            made = painter(to_tensor(picture.rgb, pipeline.device), motion, second, None)
+            painted = completed(made).cpu()
         yield as_given(replace(picture, rgb=painted.numpy()), frame)

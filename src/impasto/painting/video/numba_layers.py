@@ -118,7 +118,8 @@ def _carry_rows(
         for x in range(len(line)):
             right = np.int64(line[x, 0] * np.float32(PHASES))
             down = np.int64(line[x, 1] * np.float32(PHASES))
-            if right == 0 and down == 0:
+            is_covered = line[x, 2] >= 1 and line[x, 3] >= 1
+            if is_covered or (right == 0 and down == 0):
                 both = load(layers, (y, x, 0), 8)
             else:
                 both = _bicubic(layers, y * PHASES + down, x * PHASES + right, weights)

@@ -11,9 +11,9 @@ from torch import Tensor
 from impasto.errors import NOTICES
 from impasto.media.sizes import Size, scaled
 from impasto.media.tensors import extent, resample
-from impasto.painting.video.clips import FrameMaker
+from impasto.painting.video.clips import FrameMaker, completed
 from impasto.painting.video.motion import Motion, MotionTracker
-from impasto.painting.video.steady import KEY_INTERVAL
+from impasto.painting.video.repaint import KEY_INTERVAL
 from impasto.progress import Report
 
 MAX_LOAD = 0.9
@@ -92,7 +92,7 @@ class PacedPainter:
         self.size = size
         small = resample(rgb, size)
         motion = self.tracker(small.cpu().numpy()) if self.painter.needs_motion else None
-        painted = self.painter(small, motion, second, mask, report)
+        painted = completed(self.painter(small, motion, second, mask, report))
         # A frame that is not painted, as before a fade, keeps its own pixels.
         result = rgb if painted is small else resample(painted, extent(rgb))
         # The copy waits for a GPU, whose time has to count.

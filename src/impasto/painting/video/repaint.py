@@ -14,6 +14,8 @@ from impasto.painting.video import numba_layers
 from impasto.painting.video.motion import Motion, mismatch
 from impasto.painting.warping import warp_array
 
+KEY_INTERVAL = 9
+"""Frames from one key frame to the next. Carried for much longer, strokes stretch out of shape."""
 CELL = 8
 """The need for new paint is judged in squares of this many pixels of the canvas."""
 REPAINT_NEED = 0.75
@@ -32,8 +34,11 @@ TONE_NOISE = 0.5
 class Plan:
     """What one frame needs."""
 
+    is_key: bool
+    share: float
+    """Of the newer layer in the blend."""
     tiles: np.ndarray
-    """The canvas's `tile_grid`, which is true where fresh paint shows."""
+    """The canvas's `tile_grid`, which is true where the frame has to be painted."""
     flow_and_cover: np.ndarray
     """(height, width, 4): `layers.carry`'s fields, but with the flow in shares of the frame."""
     tone: np.ndarray
@@ -47,17 +52,20 @@ class RepaintPlanner:
     """
 
     def __init__(self, first: np.ndarray, canvas: Size) -> None:
+        """`first` is the thumbnail of the shot's first frame."""
         self.canvas = canvas
+        self.age = 0
         padded = cv2.cvtColor(first, cv2.COLOR_RGB2RGBA)
         self.footage = torch.from_numpy(np.dstack([padded, padded]))
         """Layers of the footage that the paint was made from."""
         self.smear = np.zeros((*first.shape[:2], 2), np.float32)
         """How far untrusted flow has spoilt the older and the newer layer, in 0..1."""
 
-    def __call__(
-        self, motion: Motion, share: float, is_key: bool, features: np.ndarray | None
-    ) -> Plan:
-        """`share` and `is_key` are as in `layers.carry`. `features` is a map of eyes and mouths."""
+    def __call__(self, motion: Motion, features: np.ndarray | None) -> Plan:
+        """Plan the shot's next frame. `features` is a map in 0..1 of eyes and mouths."""
+        self.age += 1
+        is_key = self.age % KEY_INTERVAL == 0
+        share = (self.age % KEY_INTERVAL + 1) / KEY_INTERVAL
         size = size_of(motion.now)
         flow = cv2.multiply(motion.flow, size)  # type: ignore[call-overload]
         nothing = np.zeros_like(motion.trust)
@@ -86,7 +94,7 @@ class RepaintPlanner:
         self.footage = footage
         self.smear = cv2.merge([older_smear * (1 - older_cover), newer_smear * (1 - newer_cover)])
         fields = cv2.merge([motion.flow, older_cover, newer_cover])
-        return Plan(tiles, fields, _tone(_rgb(shown), motion.now))
+        return Plan(is_key, share, tiles | is_key, fields, _tone(_rgb(shown), motion.now))
 
     def _repair(
         self, carried: np.ndarray, smear: np.ndarray, now: np.ndarray, urgency: np.ndarray | None

@@ -11,55 +11,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.media.sizes import Size
 from impasto.media.tensors import extent, to_tensor
 from impasto.networks.fast.graphs import CudaGraph
 from impasto.opencv import cv2
 from impasto.painting.video import layers, numba_layers
-from impasto.painting.video.motion import Motion
-from impasto.painting.video.repaint import RepaintPlanner
-
-KEY_INTERVAL = 9
-"""Frames from one key frame to the next. Carried for much longer, strokes stretch out of shape."""
-
-Paint = Callable[[np.ndarray | None], Tensor]
-"""Gives the frame's own painting. With a boolean `tile_grid`, only those tiles need be right."""
-Step = Callable[..., tuple[Tensor, Tensor]]
+from impasto.painting.video.repaint import Plan
 
 
 class TemporalBlender:
-    """The paint on one video. Pictures are (height, width, 3) bytes on a device."""
+    """The paint on a video of one size. Pictures are (height, width, 3) bytes on a device."""
 
-    def __init__(self, first: Tensor, canvas: Size) -> None:
-        """`first` is the painting of the first frame, and `canvas` the size that it was made at."""
-        self.canvas = canvas
-        self.graph: Step | None = None
-        self.restart(first)
-
-    def restart(self, first: Tensor) -> None:
-        """Begin another shot of the same size."""
-        self.fresh = first
-        """The last painting, which stands in where a frame needs none."""
+    def __init__(self) -> None:
+        self.graph: Callable[..., tuple[Tensor, Tensor]] | None = None
         self.layers: Tensor | None = None
-        self.planner: RepaintPlanner | None = None
-        self.age = 0
+        self.fresh = torch.empty(0)
+        """The last painting. It stands in, unseen, for that of a frame which needs none."""
 
-    def __call__(self, motion: Motion, paint: Paint, features: np.ndarray | None) -> Tensor:
-        """The shot's next frame. `features` is a map in 0..1 of eyes and mouths, of any size."""
-        if self.planner is None or self.layers is None:
-            self.planner = RepaintPlanner(motion.before, self.canvas)
+    def __call__(self, plan: Plan | None, fresh: Tensor | None) -> Tensor:
+        """The next frame, from its painting if `plan` asks for one. With no plan a shot begins."""
+        if plan is not None and self.layers is None:
             self.layers = _layers_of(self.fresh)
-        self.age += 1
-        is_key = self.age % KEY_INTERVAL == 0
-        share = (self.age % KEY_INTERVAL + 1) / KEY_INTERVAL
-        plan = self.planner(motion, share, is_key, features)
-        if is_key or plan.tiles.any():
-            self.fresh = paint(None if is_key else plan.tiles)
-
+        if fresh is not None:
+            self.fresh = fresh
+        if plan is None or self.layers is None:
+            self.layers = None
+            return self.fresh
         fields = cv2.multiply(plan.flow_and_cover, (*extent(self.fresh), 1, 1))  # type: ignore[call-overload]
-        maps = fields, plan.tone, np.array(share, np.float32), np.array(is_key, np.float32)
-        arguments = [self.layers, self.fresh, *(to_tensor(m, self.fresh.device) for m in maps)]
-        self.layers, frame = self._step(arguments)
+        timing = np.array(plan.share, np.float32), np.array(plan.is_key, np.float32)
+        maps = [to_tensor(values, self.fresh.device) for values in (fields, plan.tone, *timing)]
+        self.layers, frame = self._step([self.layers, self.fresh, *maps])
         return frame
 
     def _step(self, arguments: list[Tensor]) -> tuple[Tensor, Tensor]:

@@ -80,7 +80,8 @@ def painted_tiles(monkeypatch):
 
 
 def test_a_still_scene_is_painted_only_at_key_frames(photo, painted_tiles):
-    painted([photo] * (2 * KEY_INTERVAL + 1))
+    result = painted([photo] * (2 * KEY_INTERVAL + 1))
+    assert difference(result, result[0]).max() <= 1
     assert painted_tiles == [None] * 3
 
 

@@ -35,7 +35,7 @@ def carry(
     in the blend. At a key frame the newer layer becomes the older, and `fresh` takes its place.
     """
     fields = _stretched(fields, layers)
-    detail = (_fine(fresh.float()).abs() * DETAIL_SCALE).clamp(max=255)
+    detail = _detail(_fine(fresh.float()))
     painting = torch.cat([fresh.float(), detail], 2)
     older, newer = warp_tensor(layers.float(), fields[..., :2]).chunk(2, 2)
     older = older.lerp(newer, is_key).lerp(painting, fields[..., 2:3])
@@ -48,7 +48,7 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
     """A blend as RGB bytes, as sharp as it was painted, plus the small map `tone` of RGB levels."""
     colours = blend[..., :3].float()
     fine = _fine(colours)
-    measures = torch.cat([fine.abs(), blend[..., 3:] / DETAIL_SCALE], 2)
+    measures = torch.cat([_detail(fine), blend[..., 3:]], 2) / DETAIL_SCALE
     patches = F.avg_pool2d(measures.permute(2, 0, 1), PATCH, ceil_mode=True).permute(1, 2, 0)
     fields = _stretched(with_sharpening(tone, patches), blend)
     return to_bytes(colours + fields[..., :3] + fine * fields[..., 3:])
@@ -68,6 +68,10 @@ def with_sharpening(tone: Tensor, patches: Tensor) -> Tensor:
 def _stretched(fields: Tensor, like: Tensor) -> Tensor:
     planes = F.interpolate(fields.permute(2, 0, 1)[None], extent(like)[::-1], mode="bilinear")
     return planes[0].permute(1, 2, 0)
+
+
+def _detail(fine: Tensor) -> Tensor:
+    return (fine.abs() * DETAIL_SCALE).clamp(max=255)
 
 
 def _fine(colours: Tensor) -> Tensor:

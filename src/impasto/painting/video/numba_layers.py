@@ -77,6 +77,11 @@ def _fine_green(pixels: np.ndarray, y: int, x: int) -> np.float32:
 
 
 @inlined
+def _detail(pixels: np.ndarray, y: int, x: int) -> np.float32:
+    return min(abs(_fine_green(pixels, y, x)) * np.float32(DETAIL_SCALE), np.float32(255))
+
+
+@inlined
 def _bicubic(layers: np.ndarray, y: int, x: int, weights: np.ndarray) -> Any:
     """All eight channels at a place that is given in `PHASES` of a pixel. Edges repeat."""
     height, width, _ = layers.shape
@@ -125,7 +130,7 @@ def _carry_rows(
                 both = _bicubic(layers, y * PHASES + down, x * PHASES + right, weights)
             older, newer = halves(both)
             if is_key or line[x, 2] + line[x, 3] > 0:
-                detail = min(abs(_fine_green(fresh, y, x)) * DETAIL_SCALE, 255)
+                detail = _detail(fresh, y, x)
                 painting = vector((fresh[y, x, 0], fresh[y, x, 1], fresh[y, x, 2], detail))
                 if is_key:
                     older = newer
@@ -147,10 +152,10 @@ def _measure_patches(blend: np.ndarray, rows: np.ndarray, patches: np.ndarray) -
             count = 0
             for y in range(row * PATCH, min((row + 1) * PATCH, height), 3):
                 for x in range(column * PATCH, min((column + 1) * PATCH, width)):
-                    present += abs(_fine_green(blend, y, x))
+                    present += _detail(blend, y, x)
                     wanted += blend[y, x, 3]
                     count += 1
-            patches[row, column, 0] = present / count
+            patches[row, column, 0] = present / (count * DETAIL_SCALE)
             patches[row, column, 1] = wanted / (count * DETAIL_SCALE)
 
 

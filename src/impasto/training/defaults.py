@@ -14,7 +14,7 @@ ON_CUDA: dict[RecipeName, dict[str, Any]] = {
     "paper": PAPER,
 }
 ELSEWHERE: dict[RecipeName, dict[str, Any]] = {
-    "fast": {"minutes": 5, "crop": 128, "batch": 3, "detect": 16},
+    "fast": {"minutes": 2, "crop": 128, "batch": 3, "detect": 16},
     "single": {"minutes": 3, "crop": 128, "batch": 3, "detect": 0},
     "paper": PAPER,
 }

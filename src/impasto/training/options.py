@@ -26,7 +26,7 @@ class TrainOptions(NetworkOptions):
     """fast learns an artist in minutes, and is the default. single learns one painting, and is the
     default for one file. paper is Kotovenko et al.'s own procedure, and takes many hours."""
     minutes: float | None = None
-    """Train for this long. Without CUDA fast takes 5 and single 3; with it, 2 and 1."""
+    """Train for this long. fast takes 2, and single 3, or 1 with CUDA."""
     steps: int | None = None
     """Train for this many steps, which repeats exactly on a CPU. paper takes 800,000."""
     base: Path | None = None

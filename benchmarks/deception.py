@@ -13,9 +13,9 @@ from timing import hardware, in_turns
 import impasto
 from impasto.evaluation.features import TEXTURE_SIDE
 from impasto.evaluation.options import RESNET
-from impasto.networks.options import NetworkOptions
 from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier
+from impasto.options import NetworkOptions
 
 COUNTS = {"results/a": 1000, "art/a": 20, "art/b": 20, "photos": 20}
 

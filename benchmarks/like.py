@@ -16,10 +16,10 @@ from timing import hardware
 from torch import Tensor
 
 import impasto
+from impasto.heap import allow_malloc_tuning, reusing_large_blocks
 from impasto.media.images import read_mask, read_picture
-from impasto.media.picture import size_of
+from impasto.media.sizes import size_of
 from impasto.media.tensors import to_tensor
-from impasto.networks.heap import allow_malloc_tuning, reusing_large_blocks
 from impasto.networks.pretrained import timm_model
 from impasto.painting.like import losses
 from impasto.painting.like.objective import LAYERS, RANGE_WEIGHT, Objective

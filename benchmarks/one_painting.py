@@ -15,9 +15,9 @@ from timing import hardware
 
 import impasto
 from impasto.media.sizes import scaled
-from impasto.networks.options import DEFAULT_VGG, NetworkOptions
 from impasto.networks.pretrained import shared
 from impasto.networks.vgg import Vgg
+from impasto.options import DEFAULT_VGG, NetworkOptions
 from impasto.painting.like.losses import style_loss
 from impasto.painting.like.objective import grams_of
 

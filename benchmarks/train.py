@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import hardware, in_turns
 
-from impasto.networks.devices import choose_device
+from impasto.devices import choose_device
 from impasto.progress import ignore
 from impasto.training.corpus import Corpus, gather
 from impasto.training.crops import Batch, Crops

@@ -46,7 +46,13 @@ def test_onnx_runtime_paints_the_same(session, width, height, keep):
     photo = sample(width, height)
     (painted,) = session.run(None, {"image": photo, "keep": np.float32([[keep]])})
     expected = impasto.paint(
-        photo, {"monet": 0.7, "munch": 0.3}, keep=keep, seed=5, faces=False, device="cpu"
+        photo,
+        {"monet": 0.7, "munch": 0.3},
+        keep=keep,
+        seed=5,
+        faces=False,
+        precision="full",
+        device="cpu",
     )
     assert painted.shape == photo.shape and difference(painted, expected).max() <= 2
 
@@ -55,7 +61,9 @@ def test_a_keep_map_acts_the_same(session):
     import torch
 
     photo, keep = sample(90, 70), np.float32([[0, 1, 0], [1, 0, 0.5]])
-    options = impasto.PaintOptions(artist=("monet:0.7", "munch:0.3"), seed=5, device="cpu")
+    options = impasto.PaintOptions(
+        artist=("monet:0.7", "munch:0.3"), seed=5, device="cpu", precision="full"
+    )
     expected = FeedForward(options)(torch.from_numpy(photo), torch.from_numpy(keep))
     (painted,) = session.run(None, {"image": photo, "keep": keep})
     assert difference(painted, expected).max() <= 2
@@ -81,7 +89,7 @@ def test_one_small_file_holds_every_artist(whole_model, session):
     feed = {"image": photo, "keep": np.float32([[0.3]])}
     weights = np.float32([{"monet": 3, "munch": 1}.get(name, 0) for name in names])
     (painted,) = every.run(None, feed | {"artists": weights})
-    expected = impasto.paint(photo, {"monet": 3, "munch": 1}, faces=False)
+    expected = impasto.paint(photo, {"monet": 3, "munch": 1}, faces=False, precision="full")
     assert difference(painted, expected).max() <= 2
     assert whole_model.stat().st_size < 10**7
     readers = {node.op_type for node in onnx.load(whole_model).graph.node if "image" in node.input}
@@ -113,6 +121,6 @@ def test_the_web_example_paints_twelve_megapixels(whole_model, browser):
             page.get_by_role("link").click()
         painted = Image.open(download.value.path())
         server.shutdown()
-    expected = impasto.paint(folder / "photo.jpg", "monet", faces=False)
+    expected = impasto.paint(folder / "photo.jpg", "monet", faces=False, precision="full")
     assert painted.size == (4000, 3000)
     assert difference(painted.resize((200, 150)), expected.resize((200, 150))).mean() < 4

@@ -23,9 +23,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def vgg(weights):
-    network = Vgg(CPU, torch.float32, weights, "vgg")
-    network.model.float()
-    return network
+    return Vgg(CPU, torch.float32, weights, "vgg")
 
 
 @pytest.fixture
@@ -82,9 +80,18 @@ def test_vgg_layers_are_timms(weights, vgg):
     model = timm.create_model(f"local-dir:{weights / 'vgg'}", pretrained=True).eval()
     image = tensor(32, 32)
     standard = (image - vgg.mean) / vgg.std
-    torch.testing.assert_close(
-        vgg(image, ["1_1"])["1_1"], model.features[:3](standard), atol=0.01, rtol=0.01
-    )
+    expected = []
+    features = standard
+    for module in model.features:
+        # Impasto pools by averaging.
+        is_pool = isinstance(module, torch.nn.MaxPool2d)
+        features = torch.nn.functional.avg_pool2d(features, 2) if is_pool else module(features)
+        if isinstance(module, torch.nn.ReLU):
+            expected.append(features)
+    maps = vgg(image, list(vgg.model))
+    assert list(maps) == ["1_1", "2_1", "3_1", "3_2", "4_1", "4_2", "5_1", "5_2"]
+    for ours, theirs in zip(maps.values(), expected, strict=True):
+        assert (ours - theirs).norm() < 1e-3 * theirs.norm()
 
 
 def test_descent_solves_an_ill_scaled_problem():

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from torch import tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from impasto.devices import can_compile, quick_dtype
 from impasto.networks.critics import ContentCritic, StyleCritic
-from impasto.networks.devices import quick_dtype
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.networks.generator import centred
 from impasto.networks.resnet import ResNet
@@ -23,7 +23,7 @@ from impasto.training.checkpoint import Checkpoint, state_of
 from impasto.training.crops import Batch, person_label
 from impasto.training.fast import FastRecipe
 from impasto.training.ranks import Ranks
-from impasto.training.updates import Updater, can_compile
+from impasto.training.updates import Updater
 
 CPU = torch.device("cpu")
 

@@ -17,13 +17,13 @@ from clips import pan, read_clip, write_clip
 from conftest import sample, save, tiny_generator
 
 import impasto
+from impasto import devices
 from impasto.datasets.labels import read_boxes
 from impasto.media import tensors
 from impasto.modelfile import BUNDLED, read_card
-from impasto.networks import devices
 from impasto.networks.loading import save_generator
-from impasto.networks.options import NetworkOptions
 from impasto.networks.pretrained import identity_of
+from impasto.options import NetworkOptions
 from impasto.painting.painter import Painter
 from impasto.painting.video.frames import FramePainter
 
@@ -228,7 +228,7 @@ def state():
     return dict(os.environ), PIL.Image.MAX_IMAGE_PIXELS, signal.getsignal(signal.SIGTERM)
 before = state()
 import impasto
-from impasto.networks import heap
+from impasto import heap
 impasto.paint("photo.jpg")
 assert state() == before and heap._glibc is None
 """

@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from studio_page import assert_command_makes, running_studio, wait_until
 
-from impasto.networks.options import DEFAULT_VGG
+from impasto.options import DEFAULT_VGG
 
 pytest_plugins = ["studio_page"]
 

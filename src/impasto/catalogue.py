@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from impasto.errors import NOTICES, ImpastoError, naming
+from impasto.errors import NOTICES, ImpastoError, errors_about
 from impasto.modelfile import BUNDLED, read_card, read_weights, write_model
 from impasto.names import slug
 
@@ -50,7 +50,7 @@ def add_artists(
     if name is not None and len(card.artists) > 1:
         raise ImpastoError("it has several artists, so one name will not do", model)
     names = tuple(map(slug, card.artists if name is None else [name]))
-    with naming(model):
+    with errors_about(model):
         _check_names(names, force)
     config = card.config | {"artists": min(card.config["artists"], 1)}
     for row, own_name in enumerate(names):
@@ -66,7 +66,7 @@ def add_artists(
 def remove_artist(name: str) -> None:
     """Delete the data folder's copy of an added artist."""
     path = _file_of(slug(name))
-    with naming(path):
+    with errors_about(path):
         is_added = path.is_file()
         path.unlink(missing_ok=True)
     if not is_added:

@@ -32,7 +32,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def naming(file: str | PathLike[str] | None) -> Iterator[None]:
+def errors_about(file: str | PathLike[str] | None) -> Iterator[None]:
     """Report what goes wrong in the block as an `ImpastoError` about `file`."""
     try:
         yield
@@ -78,3 +78,15 @@ def needing_extra(extra: str) -> Iterator[None]:
         raise ImpastoError(
             f"{error.name} is missing; in Impasto's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+@contextmanager
+def quiet(library: str) -> Iterator[None]:
+    """Within the block, the logger of this `library` passes on only errors."""
+    logger = logging.getLogger(library)
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -12,7 +12,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import written_atomically
 
 BUNDLED = Path(__file__).parent / "models" / "masters.safetensors"
@@ -86,7 +86,7 @@ def write_model(
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    with naming(path):
+    with errors_about(path):
         if not path.is_file():
             raise ImpastoError("no such model file")
         try:

@@ -1,4 +1,4 @@
-"""The base of every set of options: it checks their names and types against the annotations."""
+"""The bases of every set of options. They check names and types against the annotations."""
 
 import difflib
 import math
@@ -11,6 +11,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 from impasto.errors import ImpastoError
+
+DEFAULT_VGG = "vgg16.tv_in1k"
 
 _DESCRIPTIONS = {int: "a whole number", float: "a number", bool: "True or False", Path: "a path"}
 
@@ -40,6 +42,28 @@ class Options:
     def given(self) -> dict[str, Any]:
         """The options that the caller named, as against those that have their defaults."""
         return {name: getattr(self, name) for name in vars(self)["_given"]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkOptions(Options):
+    """The options that everything which runs a network shares."""
+
+    device: str = "auto"
+    """cuda, cuda:N, mps or cpu. auto takes the fastest."""
+    precision: Literal["auto", "full", "half"] = "auto"
+    """half computes in 16 or 8 bits where the hardware has them, which is faster and looks the
+    same. auto takes it on CPUs and CUDA. full is float32."""
+    weights: Path | None = None
+    """A folder of pretrained networks, each in a folder of its name, in place of downloads."""
+
+    def __post_init__(self) -> None:
+        # A torch.device, too, is known by its name.
+        object.__setattr__(self, "device", str(self.device))
+        super().__post_init__()
+
+    def for_networks(self) -> dict[str, Any]:
+        """Just these three, to hand on from a larger set of options."""
+        return {field.name: getattr(self, field.name) for field in fields(NetworkOptions)}
 
 
 def _converted(value: Any, kind: Any) -> Any:

@@ -65,7 +65,3 @@ def in_background(
         yield hand_over
     for future in waiting:
         future.result()
-
-
-ahead = prefetch
-mapped = thread_map

@@ -6,7 +6,7 @@ from typing import Any
 import flask
 from waitress.server import create_server
 
-from impasto.errors import naming
+from impasto.errors import errors_about
 
 HOST = "127.0.0.1"
 SECURITY_HEADERS = {
@@ -38,7 +38,7 @@ def guarded_app(package: str, max_request_bytes: int) -> flask.Flask:
 
 def loopback_server(app: flask.Flask, port: int, threads: int) -> Any:
     """Bind a waitress server to loopback. Its `run` method serves until Ctrl-C."""
-    with naming(f"port {port}"):
+    with errors_about(f"port {port}"):
         return create_server(
             app,
             host=HOST,

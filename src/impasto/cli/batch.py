@@ -13,7 +13,7 @@ import impasto
 from impasto.cli.console import complain, say
 from impasto.cli.jobs import Job, JobRunner, ReadAhead, Work
 from impasto.cli.ledger import is_noted_result, note_result
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import all_files_under, identity, with_ending
 from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES, RAW_SUFFIXES
 from impasto.media.sequences import files_of, is_pattern, without_number
@@ -55,7 +55,7 @@ class Batch:
             raise ImpastoError("several inputs need a folder: end its name with /", output)
         for given in inputs:
             try:
-                with naming(given):
+                with errors_about(given):
                     folder = Path(output) if output and not to_file else None
                     sources, among_results = self._sources(given, folder)
                     originals += among_results

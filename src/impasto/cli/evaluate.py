@@ -12,7 +12,7 @@ import impasto
 from impasto.cli.console import progress_bar, say
 from impasto.evaluation.options import DeceptionOptions, RetentionOptions, RsscdOptions
 from impasto.media.files import refuse_existing, refuse_input
-from impasto.networks.options import NetworkOptions
+from impasto.options import NetworkOptions
 from impasto.progress import Report
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from impasto.cli.batch import Batch, Output
 from impasto.cli.console import say
 from impasto.cli.jobs import Job, Staged
 from impasto.cli.process import loading
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.formats import (
     CLIP_SUFFIXES,
     PICTURE_SUFFIXES,
@@ -90,7 +90,7 @@ def _paint_piped(painter: "impasto.Painter", source: Path, output: str | None, f
     to_pipe = output in (None, "-")
     if to_pipe and sys.stdout.isatty():
         raise ImpastoError("the painting would go to the terminal: pipe it, or give -o FILE")
-    with naming("standard input" if source == PIPE else source):
+    with errors_about("standard input" if source == PIPE else source):
         painter.paint_file(
             sys.stdin.buffer if source == PIPE else source,
             sys.stdout.buffer if to_pipe else str(output),

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 from impasto.errors import STOP_SIGNALS
-from impasto.networks.heap import allow_malloc_tuning
+from impasto.heap import allow_malloc_tuning
 
 _owns_process = False
 

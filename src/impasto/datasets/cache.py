@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import cache_folder
 from impasto.progress import Report
 
@@ -27,7 +27,7 @@ def cached(
     """
     file = cache_folder() / "answers.sqlite"
     keys = [_key(path, question) for path in paths]
-    with naming(file):
+    with errors_about(file):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as store:
@@ -53,5 +53,5 @@ def cached(
 def _key(path: Path, question: object) -> bytes:
     """The SHA-256 of the question and then the file's contents."""
     digest = hashlib.sha256(repr(question).encode())
-    with naming(path), path.open("rb") as file:
+    with errors_about(path), path.open("rb") as file:
         return hashlib.file_digest(file, lambda: digest).digest()

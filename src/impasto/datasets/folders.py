@@ -1,9 +1,8 @@
 """Plain folders: of pictures, of artists, and of results that are named after their sources."""
 
 import operator
-import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from itertools import takewhile
 from pathlib import Path
 
@@ -11,23 +10,13 @@ from impasto.errors import ImpastoError
 from impasto.media.files import files_under
 from impasto.media.formats import PICTURE_SUFFIXES
 from impasto.names import slug
+from impasto.paths import AnyPath, AnyPaths, as_paths, own_name
 
-Place = str | os.PathLike[str]
-Places = Place | Sequence[Place]
 RUN_SUFFIX, SAMPLES_FOLDER = ".run", "samples"
 """Training writes sample sheets into NAME.run/samples, which may lie among the user's pictures."""
 
 
-def as_paths(places: Places) -> list[Path]:
-    return [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
-
-
-def own_name(folder: Path) -> str:
-    """The name of a folder, also when it is given as "."."""
-    return Path(os.path.normpath(folder.absolute())).name
-
-
-def files_in(folder: Place, suffixes: Collection[str] = PICTURE_SUFFIXES) -> list[Path]:
+def files_in(folder: AnyPath, suffixes: Collection[str] = PICTURE_SUFFIXES) -> list[Path]:
     """At least one file, at any depth. A file stands for itself.
 
     The sample sheets of training runs are left out.
@@ -46,7 +35,7 @@ def _is_sample_sheet(path: Path) -> bool:
     return path.parent.name == SAMPLES_FOLDER and path.parent.parent.suffix == RUN_SUFFIX
 
 
-def artists_in(folders: Places) -> dict[str, list[Path]]:
+def artists_in(folders: AnyPaths) -> dict[str, list[Path]]:
     """Each artist's paintings, from folders that hold one artist's, or a folder for each."""
     artists: dict[str, list[Path]] = defaultdict(list)
     for folder in as_paths(folders):
@@ -74,7 +63,7 @@ class Sources:
     a.png and a.monet.jpg both come from a.jpg. Among several a.jpg, the folders above decide.
     """
 
-    def __init__(self, paths: Iterable[Path], where: Place) -> None:
+    def __init__(self, paths: Iterable[Path], where: AnyPath) -> None:
         self.where = where
         self.by_stem: dict[str, list[Path]] = defaultdict(list)
         for path in paths:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 
 Boxes = dict[Path, np.ndarray]
 """The people in each picture: (n, 4) as left, top, right and bottom in 0..1."""
@@ -88,7 +88,7 @@ def _root_of(name: str, labels: Path) -> Path:
 
 @contextmanager
 def _parsing(path: Path, expected: str) -> Iterator[None]:
-    with naming(path):
+    with errors_about(path):
         try:
             yield
         except (

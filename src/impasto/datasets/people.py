@@ -10,10 +10,10 @@ from impasto.datasets.cache import cached
 from impasto.datasets.labels import Boxes, read_boxes
 from impasto.errors import NOTICES
 from impasto.media.images import read_picture
-from impasto.networks.options import NetworkOptions
 from impasto.networks.pretrained import identity_of, shared
 from impasto.networks.recognisers import Detector
-from impasto.overlap import ahead
+from impasto.options import NetworkOptions
+from impasto.overlap import prefetch
 from impasto.progress import Report
 
 
@@ -22,7 +22,7 @@ def detected(paths: Sequence[Path], options: NetworkOptions, report: Report) -> 
 
     def detect(new: list[Path]) -> Iterator[np.ndarray]:
         detector = shared(Detector, options)
-        for picture in ahead(map(read_picture, new), 2):
+        for picture in prefetch(map(read_picture, new), 2):
             with torch.inference_mode():
                 boxes, people = detector(picture.rgb)
             yield boxes[people]

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from impasto.datasets.folders import Places, as_paths, files_in
+from impasto.datasets.folders import files_in
 from impasto.datasets.labels import Boxes, read_boxes, read_scenes, scene_of
 from impasto.errors import ImpastoError
+from impasto.paths import AnyPaths, as_paths
 
 Label = TypeVar("Label")
 
@@ -18,7 +19,7 @@ class Photos:
     scenes: dict[Path, str] = field(default_factory=dict)
 
 
-def read_photos(places: Places) -> Photos:
+def read_photos(places: AnyPaths) -> Photos:
     """The union of folders and label files. A data set's own folder stands for its labels."""
     photos = Photos()
     for place in as_paths(places):

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from impasto.datasets.folders import Place, Places, Sources, artists_in, files_in
+from impasto.datasets.folders import Sources, artists_in, files_in
 from impasto.datasets.people import with_people
 from impasto.errors import ImpastoError
 from impasto.evaluation.features import features_of
@@ -26,6 +26,7 @@ from impasto.evaluation.results import (
     read_methods,
 )
 from impasto.evaluation.scores import Score, Table, bootstrap, mean_over_artists
+from impasto.paths import AnyPath, AnyPaths
 from impasto.progress import Report, ignore
 
 FOLDS = 5
@@ -46,7 +47,12 @@ class Trial(NamedTuple):
 
 
 def deception_rate(
-    results: Results, paintings: Places, photos: Place, *, report: Report = ignore, **options: Any
+    results: Results,
+    paintings: AnyPaths,
+    photos: AnyPath,
+    *,
+    report: Report = ignore,
+    **options: Any,
 ) -> Table:
     """Fit a classifier on `paintings` and `photos`, and score it on `results`.
 

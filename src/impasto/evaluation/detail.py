@@ -5,21 +5,22 @@ A tinted photo can deceive an artist classifier and keep its content too. This m
 
 import numpy as np
 
-from impasto.datasets.folders import Place, Sources, files_in
-from impasto.errors import naming
+from impasto.datasets.folders import Sources, files_in
+from impasto.errors import errors_about
 from impasto.evaluation.results import Results, all_paths, gallery, mismatch_notes, read_methods
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_picture
-from impasto.media.picture import resize, size_of
-from impasto.media.sizes import check_same_shape
+from impasto.media.picture import resize
+from impasto.media.sizes import check_same_shape, size_of
 from impasto.opencv import cv2
+from impasto.paths import AnyPath
 from impasto.progress import Report, ignore
 
 WINDOW = 5
 """The side, in pixels, of the box blur that `fine_detail` subtracts."""
 
 
-def detail_kept(results: Results, photos: Place, *, report: Report = ignore) -> Table:
+def detail_kept(results: Results, photos: AnyPath, *, report: Report = ignore) -> Table:
     """The correlation of `fine_detail` between each result and its photo, at the result's size."""
     methods = read_methods(results)
     sources = Sources(files_in(photos), photos)
@@ -28,7 +29,7 @@ def detail_kept(results: Results, photos: Place, *, report: Report = ignore) -> 
     for path, source in source_of.items():
         painted = read_picture(path).rgb
         photo = read_picture(source).rgb
-        with naming(path):
+        with errors_about(path):
             check_same_shape("result", size_of(painted), "photo", size_of(photo))
         scores[path] = detail_correlation(painted, resize(photo, size_of(painted)))
         report(len(scores) / len(source_of))

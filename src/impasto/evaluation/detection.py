@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from impasto.datasets.folders import Place, Sources
+from impasto.datasets.folders import Sources
 from impasto.datasets.labels import read_boxes
 from impasto.datasets.people import detected
 from impasto.evaluation.results import (
@@ -17,8 +17,9 @@ from impasto.evaluation.results import (
     read_methods,
 )
 from impasto.evaluation.scores import Table, bootstrap
-from impasto.networks.options import NetworkOptions
 from impasto.networks.recognisers import Detector
+from impasto.options import NetworkOptions
+from impasto.paths import AnyPath
 from impasto.progress import Report, ignore
 
 
@@ -50,7 +51,7 @@ scikit-learn's own check their input on every call, which is slow for a bootstra
 
 
 def person_detection(
-    results: Results, labels: Place, *, report: Report = ignore, **options: Any
+    results: Results, labels: AnyPath, *, report: Report = ignore, **options: Any
 ) -> Table:
     """Score `results` against `labels`, which is COCO's instances file or a file of boxes.
 

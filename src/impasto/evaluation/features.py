@@ -12,12 +12,12 @@ from PIL import Image, ImageOps
 from impasto.datasets.cache import cached
 from impasto.media.images import read_picture
 from impasto.media.tensors import to_tensor
-from impasto.networks.devices import reading_threads
-from impasto.networks.options import NetworkOptions
 from impasto.networks.pretrained import identity_of, shared
 from impasto.networks.recognisers import Classifier
-from impasto.overlap import mapped
+from impasto.options import NetworkOptions
+from impasto.overlap import thread_map
 from impasto.progress import Report
+from impasto.threads import helper_threads
 
 TEXTURE_SIDE = 384
 """At a classifier's usual 224 pixels, brush strokes would be lost."""
@@ -57,7 +57,7 @@ def _extract(classifier: Classifier, kind: FeatureKind, paths: list[Path]) -> It
         image = Image.fromarray(read_picture(path).rgb)
         return np.asarray(ImageOps.fit(image, (side, side), bleed=(1 - crop_share) / 2))
 
-    crops = mapped(centre_crop, paths, reading_threads(classifier.device))
+    crops = thread_map(centre_crop, paths, helper_threads(classifier.device))
     batch_pixels = CPU_BATCH_PIXELS if classifier.device.type == "cpu" else GPU_BATCH_PIXELS
     batch_size = max(batch_pixels // side**2, 1)
     while batch := list(islice(crops, batch_size)):

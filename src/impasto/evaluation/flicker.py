@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from impasto.datasets.folders import Place, Sources, files_in
-from impasto.errors import ImpastoError, naming
+from impasto.datasets.folders import Sources, files_in
+from impasto.errors import ImpastoError, errors_about
 from impasto.evaluation.results import Results, mismatch_notes, read_methods
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.formats import CLIP_SUFFIXES
@@ -15,7 +15,9 @@ from impasto.media.picture import resize
 from impasto.media.video.clip import Excerpt
 from impasto.media.video.sources import open_clip
 from impasto.opencv import cv2
-from impasto.painting.video.motion import follow, within_frame
+from impasto.painting.video.motion import within_frame
+from impasto.painting.warping import warp_array
+from impasto.paths import AnyPath
 from impasto.progress import Report, ignore
 
 SUFFIXES = {*CLIP_SUFFIXES, ".gif", ".webp"}
@@ -28,7 +30,7 @@ ABSOLUTE_FLOW_TOLERANCE = 0.5
 """The forward-backward consistency check's two constants, from Sundaram et al., ECCV 2010."""
 
 
-def flicker(results: Results, clips: Place, *, report: Report = ignore) -> Table:
+def flicker(results: Results, clips: AnyPath, *, report: Report = ignore) -> Table:
     """Warp error and sharpness of painted clips, each against the one of `clips` with its name."""
     methods = read_methods(results, SUFFIXES)
     sources = Sources(files_in(clips, SUFFIXES), clips)
@@ -57,7 +59,7 @@ def _score_clip(source: Path, result: Path) -> np.ndarray:
     with open_clip(result, Excerpt()) as painted, open_clip(source, Excerpt()) as unpainted:
         source_frames = (resize(frame.pixels, painted.size) for frame in unpainted.frames)
         painted_frames = (frame.pixels for frame in painted.frames)
-        with naming(result):
+        with errors_about(result):
             return frame_scores(source_frames, [painted_frames])[:, 0]
 
 
@@ -93,7 +95,7 @@ def reference_flow(previous: np.ndarray, current: np.ndarray) -> tuple[np.ndarra
     current_grey = cv2.cvtColor(current, cv2.COLOR_RGB2GRAY)
     backward = estimator.calc(current_grey, previous_grey, None)  # type: ignore[call-overload]
     forward = estimator.calc(previous_grey, current_grey, None)  # type: ignore[call-overload]
-    forward = follow(forward, backward)
+    forward = warp_array(forward, backward)
     squared_error = np.square(backward + forward).sum(axis=2)
     squared_length = (np.square(backward) + np.square(forward)).sum(axis=2)
     tolerance = RELATIVE_FLOW_TOLERANCE * squared_length + ABSOLUTE_FLOW_TOLERANCE
@@ -104,7 +106,7 @@ def warp_error(
     previous: np.ndarray, current: np.ndarray, flow: np.ndarray, visible: np.ndarray
 ) -> float:
     """Mean absolute difference, in levels of 255, between a frame and the last warped onto it."""
-    warped = follow(previous.astype(np.float32), flow)
+    warped = warp_array(previous.astype(np.float32), flow)
     return float(np.abs(warped - current)[visible].mean())
 
 

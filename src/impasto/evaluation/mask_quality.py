@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from impasto.datasets.folders import Place, Sources, files_in
-from impasto.errors import naming
+from impasto.datasets.folders import Sources, files_in
+from impasto.errors import errors_about
 from impasto.evaluation.results import Results, gallery, mismatch_notes, read_methods
 from impasto.evaluation.scores import Table, bootstrap
 from impasto.media.images import read_mask
-from impasto.media.picture import resize, size_of
-from impasto.media.sizes import check_same_shape
+from impasto.media.picture import resize
+from impasto.media.sizes import check_same_shape, size_of
+from impasto.paths import AnyPath
 from impasto.progress import Report, ignore
 
 BETA_SQUARED = 0.3
@@ -19,7 +20,7 @@ LEVELS = 256
 """A mask is thresholded at each of this many grey levels."""
 
 
-def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> Table:
+def mask_quality(results: Results, truth: AnyPath, *, report: Report = ignore) -> Table:
     """Max F-measure and IoU of folders of masks, against the masks in `truth`."""
     sources = Sources(files_in(truth), truth)
     methods = {name: _without_overlays(paths) for name, paths in read_methods(results).items()}
@@ -29,7 +30,7 @@ def mask_quality(results: Results, truth: Place, *, report: Report = ignore) -> 
         for path in paths:
             mask = read_mask(path)
             true_mask = read_mask(sources.of(path))
-            with naming(path):
+            with errors_about(path):
                 check_same_shape("mask", size_of(mask), "true mask", size_of(true_mask))
             curves.append(mask_curves(mask, true_mask))
             report(len(curves) / len(paths), name)

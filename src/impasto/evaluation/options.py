@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from impasto.networks.options import DEFAULT_VGG, NetworkOptions
+from impasto.options import DEFAULT_VGG, NetworkOptions
 
 RESNET = "resnet50.a1_in1k"
 

@@ -9,10 +9,10 @@ from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from typing import Any
 
-from impasto.datasets.folders import Place
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.evaluation.scores import Score, Table
 from impasto.media.files import written_atomically
+from impasto.paths import AnyPath
 
 THUMBNAIL_SIDE = 480
 COLUMN_GAP = "   "
@@ -93,7 +93,7 @@ def writer_for(path: Path) -> Callable[[Sequence[Table]], str]:
     return writers[path.suffix.lower()]
 
 
-def write_report(tables: Table | Sequence[Table], path: Place, *, force: bool = False) -> None:
+def write_report(tables: Table | Sequence[Table], path: AnyPath, *, force: bool = False) -> None:
     """Write a .json, .csv or .html file. One that exists is replaced only with `force`."""
     text = writer_for(Path(path))([tables] if isinstance(tables, Table) else tables)
     with written_atomically(Path(path), force=force) as draft:
@@ -102,7 +102,7 @@ def write_report(tables: Table | Sequence[Table], path: Place, *, force: bool = 
 
 def read_report(path: Path) -> list[Table]:
     """The tables of a JSON report."""
-    with naming(path):
+    with errors_about(path):
         try:
             return [_parse_table(table) for table in json.loads(path.read_bytes())]
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from impasto.datasets.folders import Place, Places, as_paths, files_in, own_name
+from impasto.datasets.folders import files_in
 from impasto.errors import ImpastoError
 from impasto.media.formats import PICTURE_SUFFIXES
 from impasto.names import slug
+from impasto.paths import AnyPath, AnyPaths, as_paths, own_name
 
-Results = Places | Mapping[str, Place]
+Results = AnyPaths | Mapping[str, AnyPath]
 """A folder, a list of folders, or methods' names with their folders."""
 Methods = dict[str, list[Path]]
 """Each method's name with its files."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from impasto.datasets.folders import Place, Sources, files_in
+from impasto.datasets.folders import Sources, files_in
 from impasto.errors import ImpastoError
 from impasto.evaluation.features import features_of
 from impasto.evaluation.options import RetentionOptions
@@ -18,11 +18,12 @@ from impasto.evaluation.results import (
     read_methods,
 )
 from impasto.evaluation.scores import Score, Table, bootstrap
+from impasto.paths import AnyPath
 from impasto.progress import Report, ignore
 
 
 def content_retention(
-    results: Results, photos: Place, *, report: Report = ignore, **options: Any
+    results: Results, photos: AnyPath, *, report: Report = ignore, **options: Any
 ) -> Table:
     """Top-1 accuracy on `results`, whose `photos` lie in folders named as n01440764 is.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from impasto.datasets.folders import Place, Places, Sources, artists_in, files_in
+from impasto.datasets.folders import Sources, artists_in, files_in
 from impasto.datasets.people import with_people
 from impasto.errors import ImpastoError
 from impasto.evaluation.features import features_of
@@ -22,6 +22,7 @@ from impasto.evaluation.results import (
     read_methods,
 )
 from impasto.evaluation.scores import Score, Table, bootstrap, mean_over_artists
+from impasto.paths import AnyPath, AnyPaths
 from impasto.progress import Report, ignore
 
 ByArtist = dict[str, list[Path]]
@@ -37,7 +38,12 @@ def relative_distances(z_p: np.ndarray, y_p: np.ndarray, y_n: np.ndarray) -> np.
 
 
 def rsscd(
-    results: Results, paintings: Places, photos: Place, *, report: Report = ignore, **options: Any
+    results: Results,
+    paintings: AnyPaths,
+    photos: AnyPath,
+    *,
+    report: Report = ignore,
+    **options: Any,
 ) -> Table:
     """How near the results that show people come to the artist's own paintings of people.
 

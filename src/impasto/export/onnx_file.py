@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.errors import ImpastoError, needing_extra
+from impasto.errors import ImpastoError, needing_extra, quiet
 from impasto.media.files import written_atomically
 from impasto.media.tensors import to_bytes
 from impasto.modelfile import BUNDLED, read_card
@@ -19,7 +19,6 @@ from impasto.networks.canvas import noise_canvas, noise_tiles, padded
 from impasto.networks.generator import Generator, centred
 from impasto.networks.merging import Part, blended_generator, mix_of
 from impasto.networks.plain import PlainBackend
-from impasto.networks.pretrained import quiet
 from impasto.painting.blend import blend
 from impasto.painting.feedforward import parts_of
 from impasto.painting.options import PaintOptions

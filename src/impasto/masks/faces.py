@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from impasto.media.picture import size_of
-from impasto.media.sizes import scaled
+from impasto.media.sizes import scaled, size_of
 from impasto.networks.face_detector import MIN_SCORE, Face, detect_faces
 from impasto.opencv import cv2
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from impasto.networks.options import NetworkOptions
+from impasto.options import NetworkOptions
 
 Method = Literal["patch", "shifted", "superpixel", "segment"]
 Measure = Literal["logits", "probabilities"]

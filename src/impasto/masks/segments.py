@@ -8,7 +8,8 @@ from skimage.filters import threshold_otsu
 from torch import Tensor
 
 from impasto.masks.occlusion import stretched
-from impasto.media.picture import resize, size_of
+from impasto.media.picture import resize
+from impasto.media.sizes import size_of
 from impasto.networks.recognisers import PatchFeatures, Segmenter
 
 POINTS = 12

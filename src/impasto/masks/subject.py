@@ -8,13 +8,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from impasto.devices import exclusive
 from impasto.masks import regions, segments
 from impasto.masks.occlusion import occlusion, stretched
 from impasto.masks.options import MaskOptions, Method
 from impasto.media.images import read_picture
 from impasto.media.picture import ImageSource, NotArray, Picture, resize
 from impasto.media.sizes import Size, fit
-from impasto.networks.devices import exclusive
 from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Segmenter
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 
 DRAFTS = ".impasto-*.part"
 MAX_NAME_BYTES = 255
@@ -116,7 +116,7 @@ def written_atomically(path: Path, *, force: bool) -> Iterator[Path]:
         cause = "a file is in its way" if isinstance(error, FileExistsError) else error.strerror
         raise ImpastoError(f"cannot write in that folder ({cause})", path) from error
     try:
-        with naming(path):
+        with errors_about(path):
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.formats import PICTURE_FORMATS, RAW_SUFFIXES, READ_ONLY, WRITABLE, check_size
 from impasto.media.pixels import CODE_POINTS
 
@@ -26,7 +26,7 @@ def opened_file(source: Path | BinaryIO) -> Iterator[BinaryIO]:
             raise ImpastoError("a picture's file must be opened in binary mode")
         yield io.BytesIO(data)
         return
-    with naming(source):
+    with errors_about(source):
         if source.suffix.lower() in RAW_SUFFIXES:
             raise ImpastoError("camera raw files are not read: export it as JPEG or TIFF")
         with source.open("rb") as file:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from impasto.media.exif import Credits, exif_of
 from impasto.media.formats import check_size
-from impasto.media.sizes import Size, fit
+from impasto.media.sizes import Size, fit, size_of
 
 Encoded = bytes | bytearray | memoryview | BinaryIO
 NotArray = str | PathLike[str] | Image.Image | Encoded
@@ -55,10 +55,6 @@ class Picture:
         if self.credits:
             image.info["exif"] = exif_of(self.credits).tobytes()
         return image
-
-
-def size_of(pixels: np.ndarray) -> Size:
-    return pixels.shape[1], pixels.shape[0]
 
 
 def resize(pixels: np.ndarray, size: Size, method: Image.Resampling | None = None) -> np.ndarray:

@@ -1,9 +1,20 @@
 """Arithmetic on widths and heights."""
 
+from typing import TYPE_CHECKING
+
 from impasto.errors import ImpastoError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
 
 Size = tuple[int, int]
 """Width and height."""
+
+
+def size_of(pixels: "np.ndarray | Tensor") -> Size:
+    """The size of a picture or map of (height, width) or (height, width, channels)."""
+    return pixels.shape[1], pixels.shape[0]
 
 
 def scaled(size: Size, factor: float) -> Size:

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.formats import check_size
-from impasto.media.sizes import Size
+from impasto.media.sizes import Size, size_of
 from impasto.opencv import cv2
 
 LUMA = (0.299, 0.587, 0.114)
@@ -48,16 +48,12 @@ def start_download(pixels: Tensor) -> Callable[[], np.ndarray]:
     return wait
 
 
-def extent(pixels: Tensor) -> Size:
-    return pixels.shape[1], pixels.shape[0]
-
-
 def resample(pixels: Tensor, size: Size) -> Tensor:
     """A picture, or a float map of (height, width) or (height, width, channels), at `size`."""
-    if extent(pixels) == size:
+    if size_of(pixels) == size:
         return pixels
     check_size(*size)
-    width, height = extent(pixels)
+    width, height = size_of(pixels)
     first = max(size[0], -(-width // MAX_SHRINK)), max(size[1], -(-height // MAX_SHRINK))
     if first != size:
         return resample(resample(pixels, first), size)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.modelfile import ModelCard, read_card, read_weights, write_model
 from impasto.networks.config import GeneratorConfig
 from impasto.networks.generator import Generator
@@ -19,7 +19,7 @@ def load_generator(path: str | PathLike[str]) -> Generator:
     weights = {name: torch.from_numpy(value) for name, value in read_weights(path).items()}
     try:
         # Initial weights are drawn at random, which must not move the caller's generator.
-        with naming(path), torch.random.fork_rng(devices=[]):
+        with errors_about(path), torch.random.fork_rng(devices=[]):
             generator = Generator(GeneratorConfig.from_json(config))
         generator.load_state_dict(weights)
     except (TypeError, ValueError, RuntimeError) as error:

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from impasto.errors import ImpastoError
-from impasto.media.picture import size_of
-from impasto.media.sizes import scaled
+from impasto.media.sizes import scaled, size_of
 from impasto.networks.pretrained import Pretrained, timm_model, transformers_model
 
 

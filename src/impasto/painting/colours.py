@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from impasto.media.sizes import fit
-from impasto.media.tensors import extent, luma, resample, to_bytes
+from impasto.media.sizes import fit, size_of
+from impasto.media.tensors import luma, resample, to_bytes
 
 TONE_SIDE = 24
 """Light and shade that a picture of this size can show is the photo's. Finer is the artist's."""
@@ -18,7 +18,7 @@ def with_colours_of(photo: Tensor, painted: Tensor, where: Tensor | None = None)
     of the change in luminance is taken. Going channel by channel keeps print sizes in memory.
     """
     change = luma(painted).sub_(luma(photo))
-    change = change - resample(resample(change, fit(extent(photo), TONE_SIDE)), extent(photo))
+    change = change - resample(resample(change, fit(size_of(photo), TONE_SIDE)), size_of(photo))
     result = torch.empty_like(photo)
     for channel in range(3):
         levels = change + photo[..., channel]

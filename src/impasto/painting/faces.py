@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from impasto.media.tensors import blur, extent, luma, resample, strips_of, to_bytes
+from impasto.media.sizes import size_of
+from impasto.media.tensors import blur, luma, resample, strips_of, to_bytes
 
 SKIN_RETURN = 0.65
 """The share of a colour cast that is taken off skin. The rest ties the face to its painting."""
@@ -17,7 +18,7 @@ FEATURE_SIGMA = 1.5
 
 def with_skin_colour(photo: Tensor, painted: Tensor, skin: Tensor) -> Tensor:
     """Both pictures are (height, width, 3) bytes of the canvas's size."""
-    change = resample(photo, extent(skin)).float().sub_(resample(painted, extent(skin)))
+    change = resample(photo, size_of(skin)).float().sub_(resample(painted, size_of(skin)))
     # Weighted, so that the change on hair or background has no say in that on skin.
     cast = blur(change.mul_(skin[..., None]), CAST_SIGMA)
     share = skin / (blur(skin, CAST_SIGMA) + 1e-3)
@@ -25,7 +26,7 @@ def with_skin_colour(photo: Tensor, painted: Tensor, skin: Tensor) -> Tensor:
     correction = cast.mul_(SKIN_RETURN).add_(tone, alpha=TONE_RETURN - SKIN_RETURN)
     # As bytes about 128, which enlarge far more quickly than floats.
     biased = to_bytes(correction.mul_(share[..., None]).add_(128))
-    return resample(biased, extent(painted)).short().add_(painted).sub_(128).clamp_(0, 255).byte()
+    return resample(biased, size_of(painted)).short().add_(painted).sub_(128).clamp_(0, 255).byte()
 
 
 def with_features(photo: Tensor, painted: Tensor, change: Tensor, features: Tensor) -> Tensor:
@@ -35,8 +36,8 @@ def with_features(photo: Tensor, painted: Tensor, change: Tensor, features: Tens
     the canvas. `change` is the photo's luma less the painting's, at any size.
     """
     result = painted.clone()
-    fields = torch.stack([features, blur(resample(change, extent(features)), FEATURE_SIGMA)])
-    for window, (weight, broad) in strips_of(fields, extent(painted), support=features):
+    fields = torch.stack([features, blur(resample(change, size_of(features)), FEATURE_SIGMA)])
+    for window, (weight, broad) in strips_of(fields, size_of(painted), support=features):
         fine = luma(photo[window]).sub_(luma(painted[window])).sub_(broad).mul_(weight).round_()
         levels = torch.stack([fine.short()] * 3, 2).add_(painted[window])
         result[window] = levels.clamp_(0, 255)

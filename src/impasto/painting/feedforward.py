@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from impasto.catalogue import model_files
+from impasto.devices import choose_device, quick_dtype
 from impasto.errors import ImpastoError
-from impasto.media.sizes import Size, scaled
-from impasto.media.tensors import extent, resample
+from impasto.media.sizes import Size, scaled, size_of
+from impasto.media.tensors import resample
 from impasto.modelfile import read_card
 from impasto.names import slug
 from impasto.networks.canvas import noise_canvas, noise_tiles, padded, padded_side
-from impasto.networks.devices import choose_device, quick_dtype
 from impasto.networks.fast.engine import FastGenerator, PlainGenerator
 from impasto.networks.merging import Part, blended_generator, mix_of
 from impasto.painting.blend import blend
@@ -47,7 +47,7 @@ class FeedForward:
 
     def __call__(self, canvas: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes of any size. A `keep` map may have any size too."""
-        noise = self.noise_for(extent(canvas))
+        noise = self.noise_for(size_of(canvas))
         return _paint(partial(self.network, report=report), canvas, self.mix, keep, noise)
 
     def for_frames(self, canvas: Size) -> "FeedForwardFrames":
@@ -79,7 +79,7 @@ def _paint(
     network: Callable[..., Tensor], canvas: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor
 ) -> Tensor:
     """Pad the canvas and its keep map to sides that the network takes, and crop its result."""
-    width, height = extent(canvas)
+    width, height = size_of(canvas)
     gate = padded(resample(keep, (width, height))) if isinstance(keep, Tensor) else keep
     return network(padded(canvas), mix, gate, noise)[:height, :width]
 

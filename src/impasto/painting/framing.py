@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from impasto.masks.faces import KEEP
-from impasto.media.sizes import Size, fit
-from impasto.media.tensors import blur, extent, resample
+from impasto.media.sizes import Size, fit, size_of
+from impasto.media.tensors import blur, resample
 from impasto.painting.options import PaintOptions
 from impasto.painting.regions import MAP_SIDE, Regions
 
@@ -25,7 +25,7 @@ class Framing:
 
     def cropped(self, pixels: Tensor) -> Tensor:
         """A picture, or a map over it of any size."""
-        (width, height), (left, top, right, bottom) = extent(pixels), self.box
+        (width, height), (left, top, right, bottom) = size_of(pixels), self.box
         x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
         return pixels[y : max(round(bottom * height), y + 1), x : max(round(right * width), x + 1)]
 
@@ -39,7 +39,7 @@ class Framing:
 
 def framing_for(photo: Tensor, regions: Regions, options: PaintOptions) -> Framing:
     """A print is cropped to its shape, about its `regions`. Anything else shows the whole."""
-    (width, height), size = extent(photo), options.result_size(extent(photo))
+    (width, height), size = size_of(photo), options.result_size(size_of(photo))
     if options.print_inches is None:
         return Framing(size)
     interest, share = _interest(photo, regions), size[0] * height / (size[1] * width)
@@ -52,7 +52,7 @@ def framing_for(photo: Tensor, regions: Regions, options: PaintOptions) -> Frami
 
 def _interest(photo: Tensor, regions: Regions) -> Tensor:
     """A small map of the faces, and of the subject or, with none known, of what stands out."""
-    size = fit(extent(photo), MAP_SIDE)
+    size = fit(size_of(photo), MAP_SIDE)
     if regions.subject is None:
         # Achanta et al.'s saliency, against the colour of the picture's rim.
         colours = blur(resample(photo, size).float(), 3)

@@ -10,17 +10,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from impasto.media.sizes import scaled
-from impasto.media.tensors import (
-    Window,
-    blur,
-    extent,
-    resample,
-    row_strips,
-    span_of,
-    strips_of,
-    to_bytes,
-)
+from impasto.media.sizes import scaled, size_of
+from impasto.media.tensors import Window, blur, resample, row_strips, span_of, strips_of, to_bytes
 from impasto.painting.regions import Regions
 
 BAND_SIGMA, SURE = 3.0, 0.97
@@ -42,12 +33,12 @@ class Matte:
         self.drawn = regions.drawn
         self.model = None
         if regions.found is not None:
-            small = resample(photo, extent(regions.found)).float()
+            small = resample(photo, size_of(regions.found)).float()
             self.model = _colour_model(small, regions.found)
 
     def strips(self, photo: Tensor) -> Iterator[tuple[Window, Tensor]]:
         """Windows of the picture, at any size, with the opacity there. Outside of them it is 0."""
-        size = extent(photo)
+        size = size_of(photo)
         drawn = None if self.drawn is None else resample(self.drawn, size)
         if self.model is None:
             assert drawn is not None
@@ -79,11 +70,11 @@ def without_subject(canvas: Tensor, matte: Matte) -> Tensor:
     cover = blur(matte.whole(canvas), 1).mul_(3).clamp_(max=1)[..., None]
     colours = canvas.float()
     weighted = torch.cat([colours, torch.ones_like(cover)], 2).mul_(1 - cover)
-    weighted = resample(weighted, scaled(extent(canvas), 1 / FILL_STEP))
+    weighted = resample(weighted, scaled(size_of(canvas), 1 / FILL_STEP))
     # Far inside the subject no background is near, and its mean over the picture takes over.
     weighted = blur(weighted, 2).add_(weighted.mean((0, 1)), alpha=1e-3)
     fill = to_bytes(weighted[..., :3] / (weighted[..., 3:] + 1e-9))
-    return to_bytes(colours.lerp_(resample(fill, extent(canvas)).float(), cover))
+    return to_bytes(colours.lerp_(resample(fill, size_of(canvas)).float(), cover))
 
 
 def _colour_model(small: Tensor, mask: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from impasto import simd
 from impasto.media.numba_fields import Strip, over_strips, stretch_row
-from impasto.media.tensors import extent
+from impasto.media.sizes import size_of
 from impasto.opencv import cv2
 from impasto.painting.dabs import DIRECTIONS, DRAG_ACROSS, DRAG_ALONG, TILE_SIDE, dab_tile
 from impasto.simd import inlined, kernel, store_rgb, vector
@@ -22,7 +22,7 @@ _SLOPES = tuple(np.tan(_ANGLES[1::2]).astype(np.float32))
 
 def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float, wanted: Tensor | None) -> Tensor:
     """As `surface.lay_dabs`. Outside the boolean map `wanted`, of any size, no dab is laid."""
-    width, height = extent(enlarged)
+    width, height = size_of(enlarged)
     wanted_array = np.ones((1, 1), bool) if wanted is None else wanted.contiguous().numpy()
     result = simd.empty((height, width, 3), torch.uint8)
     arrays = enlarged.contiguous().numpy(), wanted_array, dab_tile().numpy(), result.numpy()

@@ -10,7 +10,7 @@ from impasto.errors import ImpastoError, check_range, check_ranges
 from impasto.masks.options import Method
 from impasto.media.formats import CODEC_SUFFIXES, MAX_SIDE, Codec, check_size
 from impasto.media.sizes import Size, fit
-from impasto.networks.options import DEFAULT_VGG, NetworkOptions
+from impasto.options import DEFAULT_VGG, NetworkOptions
 
 MIN_CANVAS_SIDE = 480
 """A panorama's canvas is larger, so that its strokes suit its height."""

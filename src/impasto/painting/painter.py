@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from impasto.devices import exclusive
 from impasto.errors import ImpastoError, Interrupted, check_range
 from impasto.media.batches import as_batch, pictures_in
 from impasto.media.files import refuse_input
@@ -20,7 +21,6 @@ from impasto.media.inputs import is_clip
 from impasto.media.picture import ImageSource
 from impasto.media.sequences import files_of
 from impasto.modelfile import BUNDLED
-from impasto.networks.devices import exclusive
 from impasto.painting.like.paintings import Paintings, read_paintings
 from impasto.painting.options import PaintOptions
 from impasto.painting.pipeline import Pipeline

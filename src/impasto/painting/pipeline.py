@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
+from impasto.devices import choose_device, exclusive
 from impasto.errors import ImpastoError, Interrupted
 from impasto.media.picture import Picture
-from impasto.media.sizes import Size, fit, scaled
-from impasto.media.tensors import extent, resample, to_tensor
-from impasto.networks.devices import choose_device, exclusive
+from impasto.media.sizes import Size, fit, scaled, size_of
+from impasto.media.tensors import resample, to_tensor
 from impasto.painting.feedforward import FeedForward
 from impasto.painting.framing import framing_for
 from impasto.painting.like.optimisation import Optimisation
@@ -86,12 +86,12 @@ class Pipeline:
         With `shown`, the result is the same painting with its longer side at that many pixels.
         """
         options = self.options
-        canvas_size = self.method.canvas(options.result_size(extent(photo)))
+        canvas_size = self.method.canvas(options.result_size(size_of(photo)))
         whole = Regions(self.protection.found(photo), self.protection.drawn(photo, mask))
         is_cropped = options.print_inches is not None
         if is_cropped:
             # The crop needs the faces too, so they are found once, in the whole picture.
-            uncropped = resample(photo, _uncropped_size(extent(photo), canvas_size))
+            uncropped = resample(photo, _uncropped_size(size_of(photo), canvas_size))
             whole = replace(whole, faces=faces_in(uncropped))
         framing = framing_for(photo, whole, options)
         framing = replace(framing, size=fit(framing.size, shown)) if shown else framing

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from impasto.masks.faces import face_maps
 from impasto.masks.options import MaskOptions
-from impasto.media.picture import Picture, resize, size_of
-from impasto.media.sizes import check_same_shape, fit
-from impasto.media.tensors import extent, to_tensor
+from impasto.media.picture import Picture, resize
+from impasto.media.sizes import check_same_shape, fit, size_of
+from impasto.media.tensors import to_tensor
 from impasto.painting.options import PaintOptions
 from impasto.painting.regions import MAP_SIDE
 
@@ -32,7 +32,7 @@ class Protection:
     def drawn(self, photo: Tensor, mask: np.ndarray | None) -> Tensor | None:
         if mask is None:
             return None
-        check_same_shape("mask", size_of(mask), "photo", extent(photo))
+        check_same_shape("mask", size_of(mask), "photo", size_of(photo))
         return to_tensor(mask, photo.device)
 
     def faces(self, canvas: Tensor) -> Tensor | None:
@@ -48,4 +48,4 @@ def faces_in(rgb: Tensor) -> Tensor | None:
 def subject_in(photo: Tensor, finder: Callable[[Picture], np.ndarray]) -> Tensor:
     """A `SubjectFinder`'s square map in the photo's shape."""
     mask = finder(Picture(photo.cpu().numpy()))
-    return to_tensor(resize(mask, fit(extent(photo), MAP_SIDE)), photo.device)
+    return to_tensor(resize(mask, fit(size_of(photo), MAP_SIDE)), photo.device)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from impasto.masks.faces import KEEP
-from impasto.media.sizes import fit
-from impasto.media.tensors import blur, extent, resample
+from impasto.media.sizes import fit, size_of
+from impasto.media.tensors import blur, resample
 from impasto.painting.options import PaintOptions
 
 MAP_SIDE, FEATHER = 384, 2
@@ -31,7 +31,7 @@ class Regions:
         """The feathered union of `found` and `drawn`, in 0..1, or None if that is empty."""
         masks = [] if self.found is None else [self.found]
         if self.drawn is not None:
-            size = extent(masks[0]) if masks else fit(extent(self.drawn), MAP_SIDE)
+            size = size_of(masks[0]) if masks else fit(size_of(self.drawn), MAP_SIDE)
             masks.append(resample(self.drawn, size) / 255)
         union = reduce(torch.maximum, masks) if masks else None
         return blur(union, FEATHER) if union is not None and union.any() else None
@@ -47,5 +47,5 @@ class Regions:
             rise = options.protection * self.subject
         if self.faces is not None:
             of_faces = self.faces[..., KEEP]
-            rise = of_faces if rise is None else resample(rise, extent(of_faces)).maximum(of_faces)
+            rise = of_faces if rise is None else resample(rise, size_of(of_faces)).maximum(of_faces)
         return floor if rise is None else floor + (1 - floor) * rise

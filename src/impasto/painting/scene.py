@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from impasto.masks.faces import FEATURES, SKIN
-from impasto.media.tensors import extent, luma, resample, row_strips, to_bytes
+from impasto.media.sizes import size_of
+from impasto.media.tensors import luma, resample, row_strips, to_bytes
 from impasto.networks.canvas import TILE_SIDE
 from impasto.painting.colours import with_colours_of
 from impasto.painting.faces import with_features, with_skin_colour
@@ -54,15 +55,15 @@ class Scene:
         elif faces is not None:
             painted = with_skin_colour(canvas, painted, faces[..., SKIN].contiguous())
         if self.options.subject_colors and self.regions.subject is not None:
-            subject = resample(self.regions.subject, extent(canvas))
+            subject = resample(self.regions.subject, size_of(canvas))
             painted = with_colours_of(canvas, painted, subject)
 
-        result = resample(painted, extent(self.photo))
+        result = resample(painted, size_of(self.photo))
         roughness = torch.full(canvas.shape[:2], self.strength, device=canvas.device)
         if faces is not None:
             features = faces[..., FEATURES].contiguous()
             result = with_features(self.photo, result, luma(canvas) - luma(painted), features)
-            roughness *= 1 - resample(features, extent(canvas))
+            roughness *= 1 - resample(features, size_of(canvas))
         if result.numel() > painted.numel():
             result = add_surface(result, painted, roughness, _coarse_map(tiles, canvas))
         return result.contiguous()
@@ -74,7 +75,7 @@ class Scene:
         opacity = 1 - (1 - self.strength) ** 2
         if opacity < 1:
             lighter = torch.empty_like(painting)
-            for rows in row_strips(extent(photo), photo.device):
+            for rows in row_strips(size_of(photo), photo.device):
                 lighter[rows] = _mixed(photo[rows], painting[rows], opacity)
             painting = lighter
         if self.options.only is None:
@@ -105,5 +106,5 @@ def _coarse_map(tiles: np.ndarray | None, canvas: Tensor) -> Tensor | None:
     """`tiles` as a boolean map that covers the canvas and no more, in eighths of a tile."""
     if tiles is None:
         return None
-    width, height = (-(-8 * side // TILE_SIDE) for side in extent(canvas))
+    width, height = (-(-8 * side // TILE_SIDE) for side in size_of(canvas))
     return torch.from_numpy(tiles.repeat(8, 0).repeat(8, 1)[:height, :width])

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from impasto.errors import NOTICES, ImpastoError, Interrupted, naming
+from impasto.errors import NOTICES, ImpastoError, Interrupted, errors_about
 from impasto.media.files import refuse_existing, written_atomically
 from impasto.media.images import read_pages
 from impasto.media.sequences import is_pattern
@@ -49,7 +49,10 @@ class StagedStill:
         """Paint as many pages as the target's format holds."""
         if isinstance(self.target, Path) and not self.force:
             refuse_existing(self.target)
-        with closing(self.pages), naming(self.source if isinstance(self.source, Path) else None):
+        with (
+            closing(self.pages),
+            errors_about(self.source if isinstance(self.source, Path) else None),
+        ):
             for page in chain([self.first], self.pages if self.format.pages else ()):
                 self.painted.append(self.pipeline.paint_picture(page, self.mask, report).to_pil())
             if next(self.pages, None):

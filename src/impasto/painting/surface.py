@@ -12,7 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import blur, extent, luma, strips_of, to_bytes
+from impasto.media.sizes import size_of
+from impasto.media.tensors import blur, luma, strips_of, to_bytes
 from impasto.painting.dabs import (
     DIRECTIONS,
     DRAG_ACROSS,
@@ -56,7 +57,7 @@ def add_surface(
 
 def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
     """Drag and light each pixel as its dab says. `zoom` is the tile's pixels in one of these."""
-    width, height = extent(enlarged)
+    width, height = size_of(enlarged)
     tile = _words(_tile_on(enlarged.device))
     colours = _words(F.pad(enlarged, (0, 1)))
     x = torch.arange(width, device=enlarged.device).float()

@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import extent, resample, to_tensor
+from impasto.media.sizes import size_of
+from impasto.media.tensors import resample, to_tensor
 from impasto.opencv import cv2
 
 
@@ -20,7 +21,7 @@ def warp_array(pixels: np.ndarray, flow: np.ndarray, method: int = cv2.INTER_LIN
 
 def warp_tensor(pixels: Tensor, flow: Tensor) -> Tensor:
     """Bicubic `warp_array` for floats of (height, width, channels) on any device."""
-    width, height = extent(pixels)
+    width, height = size_of(pixels)
     columns = torch.arange(width, device=flow.device)
     rows = torch.arange(height, device=flow.device)[:, None]
     # grid_sample's places run from -1 to 1 between the picture's outer edges.
@@ -36,7 +37,7 @@ def warp(values: Tensor, flow: np.ndarray, is_soft: bool = False) -> Tensor:
 
     One that `is_soft` has no edges to keep, and may be sampled more cheaply.
     """
-    size = extent(values)
+    size = size_of(values)
     in_pixels = resample(to_tensor(flow * np.array(size, np.float32), values.device), size)
     if values.is_cpu:
         # OpenCV's sampler is several times as fast as torch's.

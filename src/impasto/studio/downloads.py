@@ -9,10 +9,11 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
+from impasto.downloads import FILES, HEADERS, REVISIONS, locate
+from impasto.errors import quiet
 from impasto.masks.options import MaskOptions
-from impasto.networks.options import DEFAULT_VGG, NetworkOptions
-from impasto.networks.pretrained import FILES, HEADERS, REVISIONS, locate, quiet
 from impasto.networks.recognisers import Detector, PatchFeatures, Segmenter
+from impasto.options import DEFAULT_VGG, NetworkOptions
 from impasto.progress import Report
 from impasto.studio.tasks import Progress, SharedTask
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from impasto.errors import check_range
-from impasto.networks.options import NetworkOptions
+from impasto.options import NetworkOptions
 
 
 @dataclass(frozen=True, kw_only=True)

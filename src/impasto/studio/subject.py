@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from impasto.devices import choose_device, exclusive
 from impasto.errors import ImpastoError, check_range
 from impasto.masks.options import MaskOptions
 from impasto.masks.subject import SubjectFinder
 from impasto.media.picture import Picture
 from impasto.media.sizes import fit
-from impasto.networks.devices import choose_device, exclusive
-from impasto.networks.options import NetworkOptions
+from impasto.options import NetworkOptions
 from impasto.painting.painter import Painter
 from impasto.progress import Report
 from impasto.studio.tasks import Progress, SharedTask

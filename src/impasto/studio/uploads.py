@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import IO, Literal
 
 import impasto
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.images import read_picture
-from impasto.networks.options import NetworkOptions
+from impasto.options import NetworkOptions
 from impasto.studio.subject import Subject
 
 Origin = Literal["file", "unsaved"] | Path
@@ -36,7 +36,7 @@ class Upload:
         self.path = root / self.id / name
         self.origin = origin
         try:
-            with naming(name):
+            with errors_about(name):
                 self.path.parent.mkdir()
                 with self.path.open("xb") as file:
                     shutil.copyfileobj(content, file)

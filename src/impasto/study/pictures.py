@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from impasto.errors import naming
+from impasto.errors import errors_about
 from impasto.media.images import read_picture
 from impasto.media.sizes import Size, fit
 from impasto.study.questions import Question, QuestionPool
@@ -46,7 +46,7 @@ def _patch(image: Image.Image, place: tuple[float, float], sizes: list[Size]) ->
 
 
 def _upright_size(path: Path) -> Size:
-    with naming(path):
+    with errors_about(path):
         return _read_size(path, path.stat().st_mtime_ns)
 
 

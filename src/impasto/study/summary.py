@@ -4,9 +4,9 @@ from pathlib import Path
 
 from scipy.stats import binomtest
 
-from impasto.datasets.folders import Place
 from impasto.errors import ImpastoError
 from impasto.evaluation.scores import Score, Table
+from impasto.paths import AnyPath
 from impasto.study.votes import Vote, Votes
 
 TITLES = {
@@ -16,7 +16,7 @@ TITLES = {
 }
 
 
-def study_summary(votes: Place) -> Table:
+def study_summary(votes: AnyPath) -> Table:
     """Each method's share of the votes in a study's file, among experts, among others and in all.
 
     A share comes with its Wilson interval and a two-sided binomial test against chance.

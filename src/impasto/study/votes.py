@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.study.matching import Entry
 from impasto.study.questions import Question
 
@@ -52,7 +52,7 @@ class Votes:
     @classmethod
     def for_study(cls, path: Path, kind: str, methods: list[str]) -> "Votes":
         """Begin a file, or carry on with one of the same study."""
-        with naming(path):
+        with errors_about(path):
             path.parent.mkdir(parents=True, exist_ok=True)
         with _transaction(path) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import written_atomically
 from impasto.networks.config import GeneratorConfig
 from impasto.training.recipe import Recipe
@@ -85,7 +85,7 @@ def state_of(recipe: Recipe, ema: nn.Module) -> dict[str, Tensor]:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    with naming(path):
+    with errors_about(path):
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}

@@ -1,14 +1,13 @@
 """All that a run learns from: the files and their labels, but none of their pixels."""
 
 import hashlib
-import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from impasto.datasets.fingerprint import fingerprint
-from impasto.datasets.folders import Places, artists_in, as_paths
+from impasto.datasets.folders import artists_in
 from impasto.datasets.labels import Boxes
 from impasto.datasets.people import detected, labelled
 from impasto.datasets.photos import Photos, read_photos
@@ -16,8 +15,10 @@ from impasto.errors import ImpastoError
 from impasto.media.images import read_picture
 from impasto.media.sheets import sample_photos
 from impasto.names import slug
-from impasto.overlap import mapped
+from impasto.overlap import thread_map
+from impasto.paths import AnyPaths, as_paths
 from impasto.progress import Report
+from impasto.threads import helper_threads
 from impasto.training.options import TrainOptions
 
 Notify = Callable[[str], object]
@@ -49,8 +50,8 @@ class Corpus:
 
 
 def gather(
-    paintings: Places,
-    photos: Places,
+    paintings: AnyPaths,
+    photos: AnyPaths,
     name: str,
     options: TrainOptions,
     report: Report,
@@ -88,7 +89,7 @@ def gather(
     return Corpus(artists, found.paths, scenes, people)
 
 
-def _artists(paintings: Places, name: str, notify: Notify) -> dict[str, list[Path]]:
+def _artists(paintings: AnyPaths, name: str, notify: Notify) -> dict[str, list[Path]]:
     """Each artist's readable paintings."""
     places = as_paths(paintings)
     artists = artists_in([place for place in places if not place.is_file()])
@@ -121,5 +122,5 @@ def _readable(paths: Sequence[Path], notify: Notify) -> list[Path]:
             return False
         return True
 
-    verdicts = mapped(reads, paths, min(os.cpu_count() or 1, 8))
+    verdicts = thread_map(reads, paths, helper_threads())
     return [path for path, good in zip(paths, verdicts, strict=True) if good]

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from impasto.errors import STOP_SIGNALS, ImpastoError
-from impasto.networks.devices import reading_threads
-from impasto.overlap import mapped
+from impasto.overlap import thread_map
 from impasto.progress import Report
+from impasto.threads import helper_threads
 from impasto.training.checkpoint import FORMAT_VERSION, Checkpoint, state_of
 from impasto.training.crops import Batch, Crops, Stage
 from impasto.training.options import TrainOptions
@@ -141,14 +141,14 @@ class Loop:
 
     def _batches(self) -> Generator[Batch, None, None]:
         """Each step's batch, prefetched by threads."""
-        threads = reading_threads(self.ranks.device)
+        threads = helper_threads(self.ranks.device)
         while True:
             stage = self.recipe.stage(self.done)
 
             def draw(step: int, stage: Stage = stage) -> Batch:
                 return self.crops.batch(stage, self._seed(step))
 
-            with closing(mapped(draw, count(self.state.step), threads)) as drawn:
+            with closing(thread_map(draw, count(self.state.step), threads)) as drawn:
                 while self.recipe.stage(self.done) == stage:
                     yield next(drawn)
 

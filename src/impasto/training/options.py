@@ -6,7 +6,7 @@ from typing import Literal
 
 from impasto.errors import ImpastoError, check_ranges
 from impasto.networks.config import SIZE_MULTIPLE, Norm
-from impasto.networks.options import DEFAULT_VGG, NetworkOptions
+from impasto.options import DEFAULT_VGG, NetworkOptions
 
 RecipeName = Literal["fast", "single", "paper"]
 RANGES = {

@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from impasto.networks.devices import choose_device
+from impasto.devices import choose_device
 
 Result = TypeVar("Result")
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from torch.utils.tensorboard import SummaryWriter
 
 from impasto.datasets.folders import SAMPLES_FOLDER
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import DRAFTS, written_atomically
 from impasto.media.images import read_picture
 from impasto.media.sheets import contact_sheet, sample_photos
@@ -71,7 +71,7 @@ def locked_run_folder(folder: Path) -> Iterator[RunFolder]:
     """One run at a time holds the folder."""
     lock = FileLock(folder / "lock", blocking=False)
     run_folder = RunFolder(folder)
-    with naming(folder):
+    with errors_about(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()

@@ -8,15 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from impasto.datasets.folders import RUN_SUFFIX, Place, Places, as_paths
+from impasto.datasets.folders import RUN_SUFFIX
 from impasto.errors import NOTICES, ImpastoError
+from impasto.heap import reusing_large_blocks
 from impasto.media.files import refuse_existing, refuse_input
 from impasto.modelfile import BUNDLED
 from impasto.networks.generator import Generator
-from impasto.networks.heap import reusing_large_blocks
 from impasto.networks.pretrained import shared
 from impasto.networks.resnet import ResNet
 from impasto.networks.vgg import Vgg
+from impasto.paths import AnyPath, AnyPaths, as_paths
 from impasto.progress import Report, ignore
 from impasto.training.checkpoint import Checkpoint
 from impasto.training.corpus import Corpus, Notify, gather
@@ -37,10 +38,10 @@ IDENTITY = ("recipe", "preset", "transformation", "vgg", "resnet", "seed")
 
 
 def train(
-    paintings: Places,
-    output: Place,
+    paintings: AnyPaths,
+    output: AnyPath,
     *,
-    photos: Places = (),
+    photos: AnyPaths = (),
     force: bool = False,
     report: Report = ignore,
     notify: Notify = NOTICES.warning,

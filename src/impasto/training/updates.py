@@ -1,16 +1,11 @@
 """Making a recipe's updates: in half precision, across processes, or as a CUDA graph."""
 
-import os
-import shutil
-import sysconfig
-from importlib.util import find_spec
-from pathlib import Path
-
 import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from impasto.networks.devices import quick_dtype
+from impasto.devices import can_compile, quick_dtype
+from impasto.networks.fast.graphs import capturing, on_side_stream
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.training.crops import Batch
 from impasto.training.ranks import Ranks
@@ -82,15 +77,12 @@ class GraphedUpdater(Updater):
 
     def _update(self, batch: Batch) -> Losses:
         if self.calls <= WARM_UP:
-            self.stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.stream):
-                losses = super()._update(batch)
-            torch.cuda.current_stream().wait_stream(self.stream)
-            return losses
+            with on_side_stream(self.stream):
+                return super()._update(batch)
         if self.calls == WARM_UP + 1:
             self.graph = torch.cuda.CUDAGraph()
             self.batch = Batch(*map(torch.clone, batch))
-            with torch.cuda.graph(self.graph, stream=self.stream):
+            with capturing(self.graph, self.stream):
                 self.losses = super()._update(self.batch)
         for held, new in zip(self.batch, batch, strict=True):
             held.copy_(new)
@@ -111,10 +103,3 @@ def updaters_for(
     recipe.use_backend(CompiledBackend if compiled and can_compile() else TrainingBackend)
     kind = GraphedUpdater if compiled and ranks.count == 1 else Updater
     return {name: kind(recipe, name, ranks, precision) for name in recipe.updates}
-
-
-def can_compile() -> bool:
-    """torch.compile needs Triton, which builds its launchers with a C compiler and Python.h."""
-    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
-    header = Path(sysconfig.get_path("include"), "Python.h")
-    return bool(find_spec("triton")) and any(map(shutil.which, compilers)) and header.is_file()

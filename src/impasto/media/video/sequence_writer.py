@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.files import written_atomically
 from impasto.media.picture import Picture
 from impasto.media.sequences import frame_path, frames_of
@@ -53,7 +53,7 @@ class SequenceWriter:
             draft.write_text(json.dumps(noted))
 
     def finish(self) -> None:
-        with naming(self.note):
+        with errors_about(self.note):
             self.note.unlink(missing_ok=True)
 
 

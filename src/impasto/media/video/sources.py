@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.formats import PICTURE_SUFFIXES
 from impasto.media.images import read_picture
 from impasto.media.opening import decoding, open_picture, opened_file
-from impasto.media.picture import Picture, resize, size_of
+from impasto.media.picture import Picture, resize
 from impasto.media.pixels import from_pil
 from impasto.media.sequences import frames_of, is_pattern
-from impasto.media.sizes import Size
+from impasto.media.sizes import Size, size_of
 from impasto.media.video.clip import SEQUENCE_RATE, Clip, Excerpt, Frame
 from impasto.media.video.decoding import decoded
 from impasto.media.video.timing import at_rate
@@ -31,7 +31,7 @@ MILLISECOND = Fraction(1, 1000)
 
 @contextmanager
 def open_clip(path: Path, excerpt: Excerpt, planar: bool = False) -> Iterator[Clip]:
-    with naming(path), ExitStack() as opened:
+    with errors_about(path), ExitStack() as opened:
         if is_pattern(path):
             yield _sequence(frames_of(path), excerpt)
             return
@@ -89,7 +89,7 @@ def _frame(picture: Picture, size: Size, time: Fraction, duration: Fraction) -> 
 def open_pipe(excerpt: Excerpt, planar: bool = False) -> Iterator[Clip]:
     # Unbuffered, so that a read returns what has come and does not wait for more.
     pipe = open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
-    with naming("standard input"), decoded(pipe, excerpt, planar) as clip:
+    with errors_about("standard input"), decoded(pipe, excerpt, planar) as clip:
         yield _numbered(clip, excerpt)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from impasto.errors import ImpastoError, naming
+from impasto.errors import ImpastoError, errors_about
 from impasto.media.images import read_mask_bytes
 from impasto.media.picture import Picture
 from impasto.media.sequences import is_pattern
@@ -34,7 +34,7 @@ def with_matte(frames: Iterator[Frame], mattes: Iterator[Frame], name: Path) -> 
     """Each frame with the `mask` that is shown in its middle."""
 
     def next_matte() -> Frame | None:
-        with naming(name):
+        with errors_about(name):
             return next(mattes, None)
 
     current, coming = None, next_matte()

@@ -1,7 +1,8 @@
 """CUDA graphs: one launch for a function whose tensors always have the same shapes."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 import torch
@@ -11,6 +12,22 @@ Result = TypeVar("Result")
 
 _CAPTURING = threading.Lock()
 """torch allows one capture at a time in a process."""
+
+
+@contextmanager
+def on_side_stream(stream: torch.cuda.Stream) -> Iterator[None]:
+    """Run the block on `stream`, in order with the current stream. A graph's warm-up must."""
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        yield
+    torch.cuda.current_stream().wait_stream(stream)
+
+
+@contextmanager
+def capturing(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> Iterator[None]:
+    """Record the block's kernels in `graph`. Other threads may go on using the device."""
+    with _CAPTURING, torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        yield
 
 
 class CudaGraph(Generic[Result]):
@@ -26,15 +43,12 @@ class CudaGraph(Generic[Result]):
         self.device = examples[0].device
         self.inputs = [example.clone(memory_format=torch.contiguous_format) for example in examples]
         self.graph = torch.cuda.CUDAGraph()
-        with _CAPTURING, torch.cuda.device(self.device):
+        with torch.cuda.device(self.device):
             stream = torch.cuda.Stream()
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
+            with on_side_stream(stream):
                 for _ in range(warm_up):
                     function(*self.inputs)
-            torch.cuda.current_stream().wait_stream(stream)
-            # Other threads go on using the device meanwhile.
-            with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
+            with capturing(self.graph, stream):
                 self.result = function(*self.inputs)
 
     def __call__(self, *arguments: Tensor | float) -> Result:

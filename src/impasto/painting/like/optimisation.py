@@ -10,9 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.errors import Interrupted
-from impasto.media.sizes import Size, scaled
-from impasto.media.tensors import extent, resample, to_bytes, to_tensor
-from impasto.networks.heap import reusing_large_blocks
+from impasto.heap import reusing_large_blocks
+from impasto.media.sizes import Size, scaled, size_of
+from impasto.media.tensors import resample, to_bytes, to_tensor
 from impasto.networks.pretrained import shared
 from impasto.networks.vgg import Vgg
 from impasto.painting.blend import LIKE_LABEL
@@ -60,7 +60,7 @@ class Optimisation:
 
     def __call__(self, rgb: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes. A `keep` map may have any size."""
-        plan = self.plan(extent(rgb))
+        plan = self.plan(size_of(rgb))
         total = sum(width * height * steps for (width, height), steps in plan)
         image, done = None, 0
         try:
@@ -71,15 +71,15 @@ class Optimisation:
         except KeyboardInterrupt:
             if image is None:
                 raise
-            raise Interrupted(_as_bytes(image, extent(rgb))) from None
+            raise Interrupted(_as_bytes(image, size_of(rgb))) from None
         assert image is not None
-        return _as_bytes(image, extent(rgb))
+        return _as_bytes(image, size_of(rgb))
 
     def refine(
         self, start: Tensor, rgb: Tensor, keep: Tensor | float, report: Report = ignore
     ) -> Tensor:
         """Paint `rgb` at its own scale only, from bytes that are nearly its painting already."""
-        size, full_steps = self.plan(extent(rgb))[-1]
+        size, full_steps = self.plan(size_of(rgb))[-1]
         steps = full_steps // 2 + 1
         image = self.tensor(start, size)
         with reusing_large_blocks():
@@ -121,8 +121,8 @@ class Optimisation:
         side = _side((photo.shape[3], photo.shape[2])) * self.style_scale
         grams = dict.fromkeys(STYLE_LAYERS, photo.new_zeros(()))
         for painting, weight in self.paintings:
-            own = _side(extent(painting))
-            size = scaled(extent(painting), min(side, max(own, USUAL * self.style_scale)) / own)
+            own = _side(size_of(painting))
+            size = scaled(size_of(painting), min(side, max(own, USUAL * self.style_scale)) / own)
             for layer, gram in grams_of(self.vgg, self.tensor(painting, size)).items():
                 grams[layer] = grams[layer] + weight * gram
         alpha = MIN_ALPHA * (MAX_ALPHA / MIN_ALPHA) ** self._map(keep)

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.errors import naming
+from impasto.devices import exclusive
+from impasto.errors import errors_about
 from impasto.media.tensors import start_download, to_tensor
 from impasto.media.video.clip import Clip, Frame
 from impasto.media.video.colour import PlanarCodec
-from impasto.networks.devices import exclusive
 from impasto.overlap import in_background, prefetch, thread_map
 from impasto.painting.video.motion import Motion, MotionTracker
 from impasto.progress import Report
@@ -71,7 +71,7 @@ def paint_clip(
             show(replace(frame, pixels=download()))
 
         def complete(frame: Frame, made: MadeFrame) -> None:
-            with naming(source), exclusive(device):
+            with errors_about(source), exclusive(device):
                 rgb = completed(made)
                 download = start_download(codec.to_planes(rgb) if codec else rgb)
             deliver(frame, download)
@@ -85,7 +85,7 @@ def paint_clip(
             threads = helper_threads(device)
             moving = stages.enter_context(closing(thread_map(_search, decoded, threads)))
         for frame, motion in moving:
-            with naming(source), exclusive(device):
+            with errors_about(source), exclusive(device):
                 pixels = to_tensor(frame.pixels, device)
                 rgb = codec.to_rgb(pixels) if codec else pixels
                 within = partial(progress.within, frame)
@@ -124,7 +124,7 @@ def _motion_searches(
 ) -> Iterator[tuple[Frame, Callable[[], Motion | None] | None]]:
     """Each frame, with the search for its motion still to be run."""
     tracker = MotionTracker()
-    with naming(source):
+    with errors_about(source):
         for frame in clip.frames:
             yield frame, tracker.deferred(frame.pixels) if needs_motion else None
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from impasto.devices import exclusive
 from impasto.masks.faces import FEATURES
 from impasto.media.images import as_given, read_picture
 from impasto.media.picture import ImageSource
-from impasto.media.sizes import Size
-from impasto.media.tensors import extent, resample, to_tensor
+from impasto.media.sizes import Size, size_of
+from impasto.media.tensors import resample, to_tensor
 from impasto.media.video.clip import SEQUENCE_RATE
-from impasto.networks.devices import exclusive
 from impasto.painting.method import FrameMethod
 from impasto.painting.pipeline import Pipeline
 from impasto.painting.regions import Regions
@@ -65,9 +65,9 @@ class FramePainter:
         if not strength:
             self.size = None
             return rgb
-        canvas_size = self.pipeline.method.canvas(extent(rgb))
-        if self.method is None or extent(rgb) != self.size:
-            self.size = extent(rgb)
+        canvas_size = self.pipeline.method.canvas(size_of(rgb))
+        if self.method is None or size_of(rgb) != self.size:
+            self.size = size_of(rgb)
             self.method = self.pipeline.method.for_frames(canvas_size)
             self.blender = TemporalBlender()
             motion = None
@@ -101,7 +101,7 @@ class FramePainter:
         if motion is None:
             self.planner = None
             return None
-        self.planner = self.planner or RepaintPlanner(motion.before, extent(scene.canvas))
+        self.planner = self.planner or RepaintPlanner(motion.before, size_of(scene.canvas))
         faces = scene.regions.faces
         features = None if faces is None else faces[..., FEATURES].contiguous().cpu().numpy()
         return self.planner(motion, features)

@@ -11,7 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from impasto.media.tensors import extent, to_bytes
+from impasto.media.sizes import size_of
+from impasto.media.tensors import to_bytes
 from impasto.painting.warping import warp_tensor
 
 DETAIL_SCALE = 8
@@ -66,7 +67,7 @@ def with_sharpening(tone: Tensor, patches: Tensor) -> Tensor:
 
 
 def _stretched(fields: Tensor, like: Tensor) -> Tensor:
-    planes = F.interpolate(fields.permute(2, 0, 1)[None], extent(like)[::-1], mode="bilinear")
+    planes = F.interpolate(fields.permute(2, 0, 1)[None], size_of(like)[::-1], mode="bilinear")
     return planes[0].permute(1, 2, 0)
 
 

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from impasto.media.picture import size_of
-from impasto.media.sizes import fit
+from impasto.media.sizes import fit, size_of
 from impasto.opencv import cv2
 from impasto.painting.warping import warp_array
 
@@ -155,6 +154,3 @@ def _evidence_of_motion(old: np.ndarray, new: np.ndarray, flow: np.ndarray) -> n
     error_if_still = cv2.blur(cv2.absdiff(old, new), window)
     explained = (error_if_still - error_if_moved) / (error_if_still + COMPRESSION_NOISE)
     return np.clip((explained - CHANCE_SHARE) / (SURE_SHARE - CHANCE_SHARE), 0, 1)
-
-
-follow = warp_array

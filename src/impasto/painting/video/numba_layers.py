@@ -8,7 +8,7 @@ from torch import Tensor
 
 from impasto import simd
 from impasto.media.numba_fields import Strip, over_strips, stretch_row
-from impasto.media.tensors import extent
+from impasto.media.sizes import size_of
 from impasto.painting.video.layers import DETAIL_SCALE, PATCH, with_sharpening
 from impasto.simd import (
     halves,
@@ -56,7 +56,7 @@ def carry(
 
 def restore(blend: Tensor, tone: Tensor) -> Tensor:
     """As `layers.restore`."""
-    width, height = extent(blend)
+    width, height = size_of(blend)
     pixels = blend.numpy()
     patches = np.empty((-(-height // PATCH), -(-width // PATCH), 2), np.float32)
     bands = np.array_split(np.arange(len(patches)), -(-len(patches) // 8))

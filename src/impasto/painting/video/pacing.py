@@ -9,8 +9,8 @@ import numpy as np
 from torch import Tensor
 
 from impasto.errors import NOTICES
-from impasto.media.sizes import Size, scaled
-from impasto.media.tensors import extent, resample
+from impasto.media.sizes import Size, scaled, size_of
+from impasto.media.tensors import resample
 from impasto.painting.video.clips import FrameMaker, completed
 from impasto.painting.video.motion import Motion, MotionTracker
 from impasto.painting.video.repaint import KEY_INTERVAL
@@ -85,8 +85,8 @@ class PacedPainter:
         report: Report,
     ) -> Tensor:
         began = perf_counter()
-        size = self.chooser.size_for(extent(rgb))
-        if size != (self.size or extent(rgb)):
+        size = self.chooser.size_for(size_of(rgb))
+        if size != (self.size or size_of(rgb)):
             rate = self.chooser.rate
             NOTICES.warning("painting at %dx%d for %.3g frames/s; --size fixes it", *size, rate)
         self.size = size
@@ -94,8 +94,8 @@ class PacedPainter:
         motion = self.tracker(small.cpu().numpy()) if self.painter.needs_motion else None
         painted = completed(self.painter(small, motion, second, mask, report))
         # A frame that is not painted, as before a fade, keeps its own pixels.
-        result = rgb if painted is small else resample(painted, extent(rgb))
+        result = rgb if painted is small else resample(painted, size_of(rgb))
         # The copy waits for a GPU, whose time has to count.
         result = result.cpu()
-        self.chooser.record(perf_counter() - began, extent(rgb))
+        self.chooser.record(perf_counter() - began, size_of(rgb))
         return result

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.media.picture import size_of
-from impasto.media.sizes import Size, scaled
+from impasto.media.sizes import Size, scaled, size_of
 from impasto.networks.canvas import TILE_SIDE, tile_grid
 from impasto.opencv import cv2
 from impasto.painting.video import numba_layers

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from impasto.media.tensors import extent, to_tensor
+from impasto.media.sizes import size_of
+from impasto.media.tensors import to_tensor
 from impasto.networks.fast.graphs import CudaGraph
 from impasto.opencv import cv2
 from impasto.painting.video import layers, numba_layers
@@ -36,7 +37,7 @@ class TemporalBlender:
         if plan is None or self.layers is None:
             self.layers = None
             return self.fresh
-        fields = cv2.multiply(plan.flow_and_cover, (*extent(self.fresh), 1, 1))  # type: ignore[call-overload]
+        fields = cv2.multiply(plan.flow_and_cover, (*size_of(self.fresh), 1, 1))  # type: ignore[call-overload]
         timing = np.array(plan.share, np.float32), np.array(plan.is_key, np.float32)
         maps = [to_tensor(values, self.fresh.device) for values in (fields, plan.tone, *timing)]
         self.layers, frame = self._step([self.layers, self.fresh, *maps])

@@ -1,16 +1,18 @@
 """Where networks run, and in what precision."""
 
+import os
+import shutil
+import sysconfig
 import threading
 from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
 
 import torch
 
 from impasto.errors import ImpastoError
-from impasto.threads import helper_threads
 
 _MPS_LOCK = threading.RLock()
-
-reading_threads = helper_threads
 
 
 def choose_device(name: str) -> torch.device:
@@ -65,3 +67,10 @@ def _cpu_has_bfloat16() -> bool:
     if not (uses_avx512 and torch.backends.mkldnn.is_available()):
         return False
     return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def can_compile() -> bool:
+    """Whether there is Triton, with the C compiler and the Python.h that it needs."""
+    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
+    header = Path(sysconfig.get_path("include"), "Python.h")
+    return bool(find_spec("triton")) and any(map(shutil.which, compilers)) and header.is_file()

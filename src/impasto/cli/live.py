@@ -57,36 +57,41 @@ def live(
         from impasto.painting.video.frames import FramePainter
         from impasto.painting.video.pacing import PacedPainter
 
-        chosen = Painter(mask=mask, **options.given())
+        painter = Painter(mask=mask, **options.given())
     if output:
         target = sys.stdout.buffer if output == "-" else Path(output)
-        refuse_input([target], *chosen.inputs, sys.stdin.buffer if source == "-" else None)
-    painter: FrameMaker = FramePainter(chosen.pipeline, chosen.still_mask)
-    excerpt = Excerpt(0, duration, options.frame_side, options.fps)
+        refuse_input([target], *painter.inputs, sys.stdin.buffer if source == "-" else None)
+    frame_maker: FrameMaker = FramePainter(painter.pipeline, painter.still_mask)
+    excerpt = Excerpt(duration=duration, long_side=options.frame_side, rate=options.fps)
     name = "standard input" if source == "-" else f"camera {source}"
     opened = open_pipe(excerpt) if source == "-" else open_camera(int(source), excerpt)
     # A reader that quits, or a window that is closed, is how a live run usually ends.
     with opened as clip, progress_bar(name) as report, suppress(BrokenPipeError):
         if options.size is None:
-            painter = PacedPainter(painter, float(clip.rate))
+            frame_maker = PacedPainter(frame_maker, float(clip.rate))
         if output is None:
-            paint_clip(painter, clip, _window(), report, name)
+            paint_clip(frame_maker, clip, _open_window(), report, name)
         elif output == "-":
             pipe = open(sys.stdout.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
             writer = ClipWriter(pipe, "matroska", clip, options.codec, options.quality)
             try:
-                paint_clip(painter, clip, writer.write, report, name)
+                paint_clip(frame_maker, clip, writer.write, report, name)
                 writer.close(whole=True)
             finally:
                 writer.abandon()
         else:
-            record(painter, clip, Path(output), force, report, name, options.codec, options.quality)
+            record(
+                frame_maker, clip, Path(output), force, report, name, options.codec, options.quality
+            )
             say(output)
     return 0
 
 
-def _window() -> Callable[["Frame"], None]:
-    """Opens a window, and gives the function that shows a frame in it."""
+def _open_window() -> Callable[["Frame"], None]:
+    """Open a window, and return a function that shows a frame in it.
+
+    Once the window is closed, that function raises `BrokenPipeError`, as a closed pipe would.
+    """
     try:
         import tkinter
 
@@ -98,6 +103,7 @@ def _window() -> Callable[["Frame"], None]:
     label = tkinter.Label(root, borderwidth=0)
     label.pack()
     root.bind("<Escape>", lambda event: root.destroy())
+    # Tk holds no reference to the image that it shows, so this list keeps it alive.
     shown: list[ImageTk.PhotoImage] = []
 
     def show(frame: "Frame") -> None:

@@ -73,9 +73,9 @@ def mask(
         return ".mkv" if source.suffix.lower() in CLIP_SUFFIXES else ".png"
 
     batch = Batch(
-        PICTURE_SUFFIXES | CLIP_SUFFIXES,
-        "mask",
-        suffix_for,
+        suffixes=PICTURE_SUFFIXES | CLIP_SUFFIXES,
+        label="mask",
+        suffix_for=suffix_for,
         also_written=overlays,
         needs_a_clip=["fps"] if fps else [],
     )

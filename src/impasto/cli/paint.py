@@ -12,10 +12,7 @@ from impasto.cli.console import say
 from impasto.cli.jobs import Job, Staged
 from impasto.cli.process import loading
 from impasto.errors import ImpastoError, errors_about
-from impasto.media.formats import (
-    CLIP_SUFFIXES,
-    PICTURE_SUFFIXES,
-)
+from impasto.media.formats import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from impasto.painting.blend import split_weight
 from impasto.painting.options import PaintOptions
 from impasto.progress import Report
@@ -72,9 +69,9 @@ def paint(
         return StagedStill(painter.pipeline, painter.still_mask, job.source, job.target, force)
 
     batch = Batch(
-        PICTURE_SUFFIXES | CLIP_SUFFIXES,
-        painter.label,
-        lambda source: impasto.result_suffix(source, options.codec),
+        suffixes=PICTURE_SUFFIXES | CLIP_SUFFIXES,
+        label=painter.label,
+        suffix_for=lambda source: impasto.result_suffix(source, options.codec),
         artists=impasto.artists(options.model),
         also_read=painter.inputs,
         needs_a_clip=[name for name in options.CLIPS_ONLY if options.given().get(name)],
@@ -83,6 +80,10 @@ def paint(
 
 
 def weighted_paintings(like: tuple[str, ...]) -> list[tuple[str, float]] | None:
+    """Parse each --like as FILE or FILE:WEIGHT, or return None if there are none.
+
+    The name of a file that exists is never split, even if it has a colon.
+    """
     return [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like] or None
 
 

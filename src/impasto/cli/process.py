@@ -1,4 +1,4 @@
-"""Settings of the whole process. The command line owns its process; the library is a guest."""
+"""Process-wide settings, which the command line applies and the library never does."""
 
 import atexit
 import gc
@@ -21,18 +21,18 @@ def take_over_process() -> None:
     from PIL import Image
 
     _owns_process = True
-    # Python would else trace the objects of torch and transformers as it exits, for a second.
+    # Otherwise Python traces the objects of torch and transformers as it exits, for a second.
     atexit.register(gc.freeze)
     # Impasto has a higher limit of its own, which it checks on every picture.
     Image.MAX_IMAGE_PIXELS = None
-    # It logs the damage that it then raises, which would make a second line.
+    # tifffile logs damage before it raises an error, so the user would be told twice.
     logging.getLogger("tifffile").disabled = True
     # AV1's encoder writes a page of settings to the terminal, unless told to write errors only.
     os.environ.setdefault("SVT_LOG", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     allow_malloc_tuning()
     for kind in STOP_SIGNALS:
-        # What nohup or a shell has set to be ignored stays so.
+        # A signal that nohup or the shell has set to be ignored stays ignored.
         if signal.getsignal(kind) == signal.SIG_DFL:
             signal.signal(kind, _stop_as_on_ctrl_c)
 

@@ -39,5 +39,6 @@ def train(
             notify=complain,
             **asdict(options),
         )
+    # Under torchrun, only the first process prints the result.
     if os.environ.get("RANK", "0") == "0":
         say(output)

@@ -10,7 +10,10 @@ from impasto.media.tensors import to_bytes
 
 
 def pictures_in(batch: Tensor) -> Tensor:
-    """(3, height, width) or a batch, of bytes or 0..1, as (count, height, width, 3) bytes."""
+    """Convert a tensor of uint8, or of floats in 0..1, to (count, height, width, 3) bytes.
+
+    The tensor is (3, height, width) or (count, 3, height, width).
+    """
     if batch.ndim not in (3, 4) or batch.shape[-3] != 3 or not len(batch):
         shape = tuple(batch.shape)
         raise ImpastoError(f"expected a tensor of (3, height, width) or a batch, not {shape}")
@@ -25,7 +28,7 @@ def pictures_in(batch: Tensor) -> Tensor:
 
 
 def as_batch(pictures: list[Tensor], like: Tensor) -> Tensor:
-    """The reverse, with `like`'s device, dtype and number of dimensions."""
+    """Undo `pictures_in`, giving the device, dtype and number of dimensions of `like`."""
     batch = torch.stack(pictures).permute(0, 3, 1, 2).to(like.device)
     batch = (batch / 255).to(like.dtype) if like.is_floating_point() else batch
     return batch if like.ndim == 4 else batch[0]

@@ -14,16 +14,17 @@ from platformdirs import user_cache_path
 from impasto.errors import ImpastoError, errors_about
 
 DRAFTS = ".impasto-*.part"
+"""The glob pattern of the temporary files that `written_atomically` makes."""
 MAX_NAME_BYTES = 255
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Files with one of `suffixes` at any depth, in order, leaving out hidden ones."""
+    """List the files at any depth that have one of `suffixes`, sorted and without hidden ones."""
     return sorted(path for path in all_files_under(folder) if path.suffix.lower() in suffixes)
 
 
 def all_files_under(folder: Path) -> Iterator[Path]:
-    """Links to folders are followed, unless they lead back up to a folder on the way."""
+    """Yield every file at any depth that is not hidden. Links are followed unless they loop."""
 
     def refuse(error: OSError) -> None:
         raise ImpastoError(error.strerror or str(error), error.filename)
@@ -31,12 +32,12 @@ def all_files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(parent)
         depth = len(here.relative_to(folder).parts)
-        way = [step.resolve() for step in (here, *here.parents[:depth])]
+        ancestors = [step.resolve() for step in (here, *here.parents[:depth])]
         folders[:] = [
             name
             for name in folders
             if not name.startswith(".")
-            and not any(step.is_relative_to((here / name).resolve()) for step in way)
+            and not any(step.is_relative_to((here / name).resolve()) for step in ancestors)
         ]
         yield from (here / name for name in names if not name.startswith("."))
 
@@ -51,13 +52,13 @@ def refuse_existing(path: Path) -> None:
 
 
 def identity(file: Path | BinaryIO) -> object:
-    """A key that is equal for one file on disk, however it is reached.
+    """Return a key that is equal for one file on disk, however it is reached.
 
     That holds through links, on disks that ignore case, and for an open file such as a redirected
     standard input. A pipe, a socket or a buffer equals nothing else.
     """
     if not isinstance(file, Path):
-        return _identity_of_open(file)
+        return _identity_of_open_file(file)
     try:
         state = file.stat()
     except OSError:
@@ -65,7 +66,7 @@ def identity(file: Path | BinaryIO) -> object:
     return (state.st_dev, state.st_ino) if state.st_ino else file.resolve()
 
 
-def _identity_of_open(file: BinaryIO) -> object:
+def _identity_of_open_file(file: BinaryIO) -> object:
     try:
         state = os.fstat(file.fileno())
     except (AttributeError, OSError, ValueError):
@@ -86,7 +87,7 @@ def refuse_input(outputs: Iterable[Path | BinaryIO], *inputs: Path | BinaryIO | 
 
 
 def with_ending(path: Path, ending: str) -> Path:
-    """`path` with `ending` for its suffix. Its stem is cut short if no disk would take the name."""
+    """Replace the suffix with `ending`, and shorten the stem if the name would be too long."""
     stem = path.stem
     while stem and len(os.fsencode(stem + ending)) > MAX_NAME_BYTES:
         stem = stem[:-1]
@@ -94,7 +95,7 @@ def with_ending(path: Path, ending: str) -> Path:
 
 
 def unused_name(path: Path, label: str) -> Path:
-    """NAME.LABEL.SUFFIX, or if that is taken the first free one with LABEL-2, LABEL-3 and so on."""
+    """Return the first free path among NAME.LABEL.SUFFIX, NAME.LABEL-2.SUFFIX and so on."""
     labels = chain([label], (f"{label}-{number}" for number in count(2)))
     names = (with_ending(path, f".{label}{path.suffix}") for label in labels)
     return next(name for name in names if not os.path.lexists(name))
@@ -102,7 +103,7 @@ def unused_name(path: Path, label: str) -> Path:
 
 @contextmanager
 def written_atomically(path: Path, *, force: bool) -> Iterator[Path]:
-    """Give a hidden draft beside `path`, which takes its name only if the block succeeds.
+    """Yield a temporary file (the draft), which is renamed to `path` if the block succeeds.
 
     The draft is made on entry, so a folder that cannot be written fails before any long work.
     """

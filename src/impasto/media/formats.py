@@ -18,14 +18,18 @@ class PictureFormat:
     alpha: bool = True
     max_side: int = MAX_SIDE
     settings: dict[str, Any] = field(default_factory=dict)
-    """For the encoder. Brush strokes are fine detail, in colour too, so quality is high."""
+    """Pillow's options for saving. Quality is high, as strokes are fine detail in colour too."""
     pages: bool = False
     """Whether a file holds several pictures."""
 
 
 PICTURE_FORMATS = (
     PictureFormat(
-        "JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), False, 65_500, {"quality": 95, "subsampling": 0}
+        "JPEG",
+        (".jpg", ".jpeg", ".jpe", ".jfif"),
+        alpha=False,
+        max_side=65_500,
+        settings={"quality": 95, "subsampling": 0},
     ),
     PictureFormat("PNG", (".png",), settings={"compress_level": 1}),
     PictureFormat("WEBP", (".webp",), max_side=16_383, settings={"quality": 92, "method": 2}),
@@ -92,7 +96,7 @@ CODEC_SUFFIXES: dict[Codec, tuple[str, ...]] = {
     "dnxhr": (".mov",),
     "ffv1": (".mkv",),
 }
-"""Where each can be written. The first is its usual home."""
+"""The suffixes of the containers that hold each codec. The first is its default."""
 
 
 def clip_container(path: Path) -> str:

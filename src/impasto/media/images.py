@@ -19,12 +19,13 @@ from impasto.media.pixels import from_array, from_pil
 from impasto.media.tiff import is_tiff, tiff_pages
 
 MAX_CLASS_NUMBER = 32
-"""A mask with no level above this would protect next to nothing, so its levels number classes."""
+"""A mask with no level above this would protect almost nothing, so it is read as a label map."""
 MAX_CLASS_COLOURS = 64
+"""A mask with more colours than this is never read as a label map."""
 
 
 def read_picture(source: ImageSource) -> Picture:
-    """Any source as an upright sRGB picture. Of an animation or a document it gives the first."""
+    """Read a source as an upright sRGB picture. Of several frames or pages, return the first."""
     if isinstance(source, np.ndarray):
         return from_array(source)
     if isinstance(source, Image.Image):
@@ -36,14 +37,16 @@ def read_picture(source: ImageSource) -> Picture:
     if not (isinstance(source, str | PathLike) or hasattr(source, "read")):
         kind = type(source).__name__
         raise ImpastoError(f"expected a path, file, PIL image or NumPy array, not {kind}")
-    with closing(
-        read_pages(Path(source) if isinstance(source, str | PathLike) else source)
-    ) as pages:
+    file = Path(source) if isinstance(source, str | PathLike) else source
+    with closing(read_pages(file)) as pages:
         return next(pages)
 
 
 def read_pages(source: Path | BinaryIO) -> Generator[Picture, None, None]:
-    """Each page of a TIFF, each picture of a HEIC with the main one first, or the only one."""
+    """Yield each page of a TIFF or HEIC, or the one picture of any other file.
+
+    A HEIC's primary picture comes first.
+    """
     suffixes = {kind.name: kind.suffixes[0] for kind in PICTURE_FORMATS} | {"MPO": ".jpg"}
     with opened_file(source) as file, decoding():
         for page in _pages_in(file, source.suffix if isinstance(source, Path) else ""):
@@ -55,31 +58,35 @@ def _pages_in(file: BinaryIO, suffix: str) -> Iterator[Image.Image]:
         yield from tiff_pages(file)
         return
     image = open_picture(file, suffix)
-    main = image.tell()
+    primary = image.tell()
     yield image
     if image.format == "HEIF":
-        yield from (page for page in ImageSequence.Iterator(image) if page.tell() != main)
+        yield from (page for page in ImageSequence.Iterator(image) if page.tell() != primary)
 
 
 def is_animated(path: Path) -> bool:
-    """The further frames of a JPEG, TIFF or HEIC are previews, depth maps or pages."""
+    """Whether the file is an animation.
+
+    The further frames of a JPEG, TIFF or HEIC do not count: they are previews, depth maps or pages.
+    """
     with opened_file(path) as file, decoding():
         if is_tiff(file):
             return False
         image = open_picture(file, path.suffix)
-        moves = image.format in ("GIF", "WEBP", "PNG", "AVIF")
-        return moves and getattr(image, "is_animated", False)
+        may_animate = image.format in ("GIF", "WEBP", "PNG", "AVIF")
+        return may_animate and getattr(image, "is_animated", False)
 
 
 def read_mask(source: ImageSource) -> np.ndarray:
-    """`read_mask_bytes` as float32 in 0..1."""
+    """Read a mask as `read_mask_bytes` does, but as float32 in 0..1."""
     return read_mask_bytes(source) / np.float32(255)
 
 
 def read_mask_bytes(source: ImageSource) -> np.ndarray:
-    """(height, width): the opacity of a cut-out, or else the brightness.
+    """Read a mask as (height, width) bytes: the alpha of a cut-out, or else the brightness.
 
-    In a map of classes, as numbers or as flat colours, all but the darkest count in full.
+    In a label map, whose classes are small numbers or flat colours, the background class becomes 0
+    and every other class 255.
     """
     picture = read_picture(source)
     if picture.is_transparent:
@@ -94,18 +101,22 @@ def read_mask_bytes(source: ImageSource) -> np.ndarray:
 
 
 def _background_class(image: Image.Image) -> np.ndarray | None:
-    """Its colour, or None if the image is not a map of classes."""
+    """Return the colour of a label map's background, or None if `image` is no label map.
+
+    The background is 0 among numbered classes, and the darkest among coloured ones.
+    """
     colours = np.array([colour for _, colour in image.getcolors(MAX_CLASS_COLOURS) or ()])
     if not len(colours):
         return None
     if colours.max() <= MAX_CLASS_NUMBER:
         return np.zeros(3)
     is_coloured = np.ptp(colours, axis=1).max() > MAX_CLASS_NUMBER
-    return colours[colours.sum(1).argmin()] if is_coloured and len(colours) > 1 else None
+    darkest = colours[colours.sum(1).argmin()]
+    return darkest if is_coloured and len(colours) > 1 else None
 
 
 def as_given(picture: Picture, source: ImageSource) -> Image.Image | np.ndarray:
-    """An array of the source's dtype for an array, and otherwise a PIL image."""
+    """Return an array of the same dtype if `source` is an array, and otherwise a PIL image."""
     if not isinstance(source, np.ndarray):
         return picture.to_pil()
     pixels = picture.to_array()

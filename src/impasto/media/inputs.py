@@ -1,4 +1,4 @@
-"""An input file, be it a photo or a clip."""
+"""Questions about an input file, which may be a photo or a clip."""
 
 from contextlib import suppress
 from os import PathLike
@@ -27,7 +27,7 @@ def is_clip(path: str | PathLike[str]) -> bool:
 
 
 def open_image(path: str | PathLike[str]) -> Image.Image:
-    """A photo, or a clip's first frame, as Impasto sees it: upright and in sRGB."""
+    """Read a photo, or a clip's first frame, as Impasto sees it: upright and in sRGB."""
     if Path(path).suffix.lower() not in CLIP_SUFFIXES and not is_pattern(Path(path)):
         return read_picture(path).to_pil()
     from impasto.media.video.clip import Excerpt
@@ -40,7 +40,10 @@ def open_image(path: str | PathLike[str]) -> Image.Image:
 
 
 def result_suffix(path: str | PathLike[str], codec: Codec | None = None) -> str:
-    """The input's own suffix, if its result can be written in that format, or else the nearest."""
+    """Return the suffix for the result of `path`.
+
+    It is the input's own if the result can be written in that format, and else the nearest one.
+    """
     own = Path(path).suffix
     suffix = own.lower()
     with suppress(ImpastoError):  # Reported when it is painted.

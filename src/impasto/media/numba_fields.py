@@ -21,18 +21,21 @@ class Strip(NamedTuple):
     fields: np.ndarray
     """(height, width, 4), with sides of at least 2."""
     rows: np.ndarray
-    """Where each of the picture's rows lies in `fields`."""
+    """The y coordinate in `fields` of each of the picture's rows."""
     columns: np.ndarray
+    """The x coordinate in `fields` of each of the picture's columns."""
     line: np.ndarray
-    """(picture's width, 4), for `stretch_row` to fill."""
+    """A buffer of (picture's width, 4), which `stretch_row` fills."""
 
 
 def over_strips(function: Callable[..., None], size: Size, fields: Tensor, *more: object) -> None:
     """Call the kernel `function(strip, *more)` for each `Strip` of a picture, on all cores."""
     width, height = size
-    values = fields.expand(max(fields.shape[0], 2), max(fields.shape[1], 2), 4).contiguous().numpy()
-    rows = _places(height, values.shape[0])
-    columns = _places(width, values.shape[1])
+    # Bilinear interpolation reads two rows and two columns.
+    shape = max(fields.shape[0], 2), max(fields.shape[1], 2), 4
+    values = fields.expand(shape).contiguous().numpy()
+    rows = _source_coordinates(height, values.shape[0])
+    columns = _source_coordinates(width, values.shape[1])
 
     def run(part: slice) -> None:
         line = np.empty((width, 4), np.float32)
@@ -49,11 +52,14 @@ def stretch_row(strip: Strip, y: int) -> None:
     down = strip.rows[y] - np.float32(top)
     for x in range(len(strip.columns)):
         left = min(np.int32(strip.columns[x]), fields.shape[1] - 2)
+        across = strip.columns[x] - np.float32(left)
+        # Each load holds the four channels of two neighbouring pixels.
         upper = load(fields, (top, left, 0), 8)
-        first, second = halves(upper + (load(fields, (top + 1, left, 0), 8) - upper) * down)
-        store(strip.line, (x, 0), first + (second - first) * (strip.columns[x] - np.float32(left)))
+        lower = load(fields, (top + 1, left, 0), 8)
+        first, second = halves(upper + (lower - upper) * down)
+        store(strip.line, (x, 0), first + (second - first) * across)
 
 
-def _places(length: int, field_length: int) -> np.ndarray:
-    places = (np.arange(length) + 0.5) * (field_length / length) - 0.5
-    return places.clip(0, field_length - 1).astype(np.float32)
+def _source_coordinates(length: int, field_length: int) -> np.ndarray:
+    coordinates = (np.arange(length) + 0.5) * (field_length / length) - 0.5
+    return coordinates.clip(0, field_length - 1).astype(np.float32)

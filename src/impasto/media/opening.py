@@ -19,7 +19,7 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 @contextmanager
 def opened_file(source: Path | BinaryIO) -> Iterator[BinaryIO]:
-    """A file that can seek. One that is already open is read from where it stands."""
+    """Yield a seekable file. One that is already open is read from its current position."""
     if not isinstance(source, Path):
         data = source.read()
         if not isinstance(data, bytes):
@@ -34,13 +34,13 @@ def opened_file(source: Path | BinaryIO) -> Iterator[BinaryIO]:
 
 
 def open_picture(file: BinaryIO, suffix: str) -> Image.Image:
-    """Only the header is read, so its pixels are to be loaded within `decoding`."""
+    """Open a picture lazily. Only its header is read, so load its pixels within `decoding`."""
     names = [kind.name for kind in PICTURE_FORMATS if kind.name != "HEIF" or has_heif()]
     with decoding():
         code_points = None
         file.seek(0)
         if file.read(len(PNG_SIGNATURE)) == PNG_SIGNATURE:
-            file, code_points = _scanned_png(file)
+            file, code_points = _scan_png(file)
         try:
             image = Image.open(file, formats=[*names, *READ_ONLY])
         except UnidentifiedImageError as error:
@@ -49,18 +49,19 @@ def open_picture(file: BinaryIO, suffix: str) -> Image.Image:
                 raise ImpastoError(NEEDS_HEIF) from error
             raise ImpastoError("not a picture that Impasto can read") from error
         check_size(*image.size)
-        if (
-            code_points := code_points
-            or (image.format == "AVIF" and _avif_code_points(file))
-            or None
-        ):
+        if image.format == "AVIF":
+            code_points = _avif_code_points(file)
+        if code_points:
             image.info[CODE_POINTS] = code_points
         return image
 
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """Report a decoder's many ways to fail on a damaged file as one. Only decode in the block."""
+    """Turn whatever a decoder raises on a damaged file into an `ImpastoError`.
+
+    The block should do nothing but decode, or its other errors would be reported as damage too.
+    """
     try:
         yield
     except Image.DecompressionBombError as error:
@@ -77,6 +78,7 @@ def decoding() -> Iterator[None]:
 
 @cache
 def has_heif() -> bool:
+    """Whether pillow-heif is installed. If it is, this also registers it with Pillow."""
     try:
         import pillow_heif
     except ImportError:
@@ -85,11 +87,19 @@ def has_heif() -> bool:
     return True
 
 
-def _scanned_png(file: BinaryIO) -> tuple[BinaryIO, tuple[int, int] | None]:
-    """The file without any text that is past Pillow's limits, and its cICP's code points."""
-    stream, code_points, too_long = PngImagePlugin.PngStream(file), None, []
+def _scan_png(file: BinaryIO) -> tuple[BinaryIO, tuple[int, int] | None]:
+    """Return the PNG without its oversized text chunks, and the code points of its cICP chunk.
+
+    Pillow refuses a whole file for text that is past its limits, and does not read cICP.
+    """
+    stream = PngImagePlugin.PngStream(file)
+    code_points = None
+    too_long = []
+    # A chunk is its length and its type, of 4 bytes each, then its data and a 4-byte CRC.
     while len(header := file.read(8)) == 8 and header[4:] != b"IEND":
-        length, kind, start = int.from_bytes(header[:4]), header[4:], file.tell()
+        length = int.from_bytes(header[:4])
+        kind = header[4:]
+        start = file.tell()
         if kind == b"cICP":
             primaries, transfer = file.read(2)
             code_points = primaries, transfer

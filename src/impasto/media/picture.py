@@ -22,11 +22,11 @@ class Picture:
     rgb: np.ndarray
     """(height, width, 3) bytes."""
     alpha: np.ndarray | None = None
-    """(height, width) bytes, not multiplied into the colours."""
+    """(height, width) bytes of straight alpha, which is not premultiplied."""
     dpi: tuple[float, float] | None = None
     credits: Credits = field(default_factory=dict)
     suffix: str = ".png"
-    """Of the format that it was read from, if that can be written."""
+    """The suffix of the format that it was read from, or .png if that cannot be written."""
 
     @property
     def size(self) -> Size:
@@ -37,7 +37,7 @@ class Picture:
         return self.alpha is not None and bool(self.alpha.min() < 255)
 
     def fitted(self, long_side: int | None) -> "Picture":
-        """This picture with its longer side at `long_side`, by the filter of a photo's `size`."""
+        """Resize so that the longer side is `long_side`, bicubically as the option `size` does."""
         if long_side is None:
             return self
         size = fit(self.size, long_side)
@@ -58,7 +58,15 @@ class Picture:
 
 
 def resize(pixels: np.ndarray, size: Size, method: Image.Resampling | None = None) -> np.ndarray:
-    """Bytes of one or three channels, or a float32 map, resampled without aliasing."""
+    """Resize a NumPy array with Pillow, antialiased. At its own size it is returned as it is.
+
+    `pixels` is bytes of one or three channels, or a float32 map of (height, width). Unless `method`
+    is given, bytes go through Lanczos and floats through a bilinear filter.
+
+    Use this for arrays on the host, as when reading files, finding masks and evaluating. Painting
+    holds tensors on a device, and uses `tensors.resample`. That one is bicubic for bytes, so the
+    two do not give the same pixels.
+    """
     if size_of(pixels) == size:
         return pixels
     check_size(*size)

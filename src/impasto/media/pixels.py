@@ -15,19 +15,25 @@ from impasto.media.picture import Picture
 
 CODE_POINTS = "cicp"
 """The key in an image's `info` for H.273's primaries and transfer, which Pillow does not read."""
-TABLE_NODES = 52
-"""A node at every fifth level."""
-FLOAT_WHITES = {1: 16, 255: 1024}
-"""Each white that floats may have, with the brightest highlight that is still taken for it."""
+LUT_NODES = 52
+"""Nodes along each axis of the colour LUT, which puts one at every fifth level."""
+FLOAT_WHITE_LEVELS = {1: 16, 255: 1024}
+"""The white levels below 65,535 that floats may have, each with its brightest highlight."""
+HIGHLIGHT_QUANTILE = 0.99
+"""The white level of floats is judged at this quantile, so that a few outliers do not decide it."""
+MAX_OVERSHOOT = 0.25
+"""Resampling takes floats a little outside 0..1. Much more means another range, such as 0..255."""
 
 
 def from_pil(stored: Image.Image) -> Picture:
-    image, info, alpha = upright(stored), stored.info, None
+    image = upright(stored)
+    info = stored.info
+    alpha = None
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image)
         if "transparency" in info:
             alpha = (values != info["transparency"]) * np.uint8(255)
-        image = Image.fromarray(to_bytes(values, white_of(values, 65535)))
+        image = Image.fromarray(to_bytes(values, white_level(values, 65535)))
     elif image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA", "La") else "RGBA")
         alpha = np.array(image.getchannel("A"))
@@ -35,7 +41,7 @@ def from_pil(stored: Image.Image) -> Picture:
     elif image.mode not in ("L", "RGB", "CMYK"):
         image = image.convert("RGB")
     rgb = np.array(_to_srgb(image, stored))
-    return Picture(without_hidden(rgb, alpha), alpha, _dpi_of(stored), credits_of(stored))
+    return Picture(fill_transparent(rgb, alpha), alpha, _dpi_of(stored), credits_of(stored))
 
 
 def from_array(array: np.ndarray) -> Picture:
@@ -55,25 +61,28 @@ def from_array(array: np.ndarray) -> Picture:
 
 
 def check_unit_range(darkest: float, brightest: float) -> None:
-    """Resampling overshoots a little. Much more than that is another range, such as 0..255."""
-    if not (darkest >= -0.25 and brightest <= 1.25):
+    if not (darkest >= -MAX_OVERSHOOT and brightest <= 1 + MAX_OVERSHOOT):
         raise ImpastoError("an array of floats must lie in 0..1")
 
 
-def white_of(values: np.ndarray, nominal: float) -> float:
-    """The value that stands for white. Files of deep pixels do not say, so the values decide.
+def white_level(values: np.ndarray, nominal: float) -> float:
+    """Guess which value stands for white in pixels of more than 8 bits, as files do not say.
 
-    `nominal` is the most that the file's integers can hold.
+    `nominal` is the largest value that the file's integers can hold.
     """
     if values.dtype.kind != "f":
         # Programs store bytes in wider integers without scaling them, which would read as black.
         brightest = int(values.max())
-        return 255 if brightest <= 255 else min(nominal, 65535) if brightest <= 65535 else nominal
+        if brightest <= 255:
+            return 255
+        return min(nominal, 65535) if brightest <= 65535 else nominal
     finite = values[np.isfinite(values)]
     if not finite.size:
         raise ImpastoError("none of its pixels is a number")
-    bright = np.quantile(finite[:: max(finite.size // 10**6, 1)], 0.99)
-    white = next((white for white, most in FLOAT_WHITES.items() if bright <= most), 65535)
+    stride = max(finite.size // 10**6, 1)
+    highlight = np.quantile(finite[::stride], HIGHLIGHT_QUANTILE)
+    plausible = [level for level, limit in FLOAT_WHITE_LEVELS.items() if highlight <= limit]
+    white = min(plausible, default=65535)
     if finite.min() < finite.max() < white / 255:
         span = f"{finite.min():.3g} to {finite.max():.3g}"
         raise ImpastoError(f"its values run from {span}, which is all black; scale them to 0..1")
@@ -81,14 +90,17 @@ def white_of(values: np.ndarray, nominal: float) -> float:
 
 
 def to_bytes(values: np.ndarray, white: float) -> np.ndarray:
-    """What is not a number becomes black."""
+    """Scale 0..`white` to uint8, rounding and clipping. NaN becomes black."""
     with np.errstate(all="ignore"):
         levels = np.nan_to_num(values * np.float32(255 / white), copy=False)
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
-def without_hidden(rgb: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
-    """Colours under full transparency are arbitrary, and strokes would drag them into view."""
+def fill_transparent(rgb: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+    """Give fully transparent pixels the mean colour of the visible ones, in place.
+
+    Their stored colours are arbitrary, and strokes would drag them into view.
+    """
     if alpha is not None and alpha.min() == 0:
         visible = (alpha > 0)[..., None]
         fill = rgb.sum((0, 1), np.uint64, where=visible) // max(np.count_nonzero(visible), 1)
@@ -97,7 +109,7 @@ def without_hidden(rgb: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
 
 
 def on_white(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """For formats without transparency."""
+    """Composite over a white background, for formats without transparency."""
     paper = Image.new("RGB", alpha.shape[::-1], "white")
     paper.paste(Image.fromarray(rgb), mask=Image.fromarray(alpha))
     return np.asarray(paper)
@@ -105,16 +117,18 @@ def on_white(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 @cache
 def srgb_profile() -> bytes:
-    """With a fixed date in its header, so that equal pictures give equal files."""
+    """Return an sRGB ICC profile with a fixed date, so that equal pictures give equal files."""
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    return profile[:24] + np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes() + profile[36:]
+    date = np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes()
+    return profile[:24] + date + profile[36:]
 
 
 def _to_srgb(image: Image.Image, stored: Image.Image) -> Image.Image:
-    """`image` is in L, RGB or CMYK, and `stored` has its tags."""
-    profile, space = stored.info.get("icc_profile"), _tagged_space(stored)
+    """Convert `image`, in L, RGB or CMYK, to sRGB by the colour tags of `stored`."""
+    profile = stored.info.get("icc_profile")
+    space = _tagged_space(stored)
     if space != ColourSpace():
-        table = ImageFilter.Color3DLUT(TABLE_NODES, lookup_table(space, TABLE_NODES))
+        table = ImageFilter.Color3DLUT(LUT_NODES, lookup_table(space, LUT_NODES))
         return image.convert("RGB").filter(table)
     if isinstance(profile, bytes) and profile != srgb_profile():
         # Like viewers, pass over a profile that is broken or is for other channels.
@@ -128,8 +142,12 @@ def _to_srgb(image: Image.Image, stored: Image.Image) -> Image.Image:
 
 
 def _tagged_space(image: Image.Image) -> ColourSpace:
-    """What the tags other than an ICC profile say. A profile outranks all of them but HDR's."""
-    info, space = image.info, ColourSpace()
+    """Return the colour space that the tags other than an ICC profile state.
+
+    If there is a profile and the tags do not state HDR, the profile decides, and this returns sRGB.
+    """
+    info = image.info
+    space = ColourSpace()
     if nclx := info.get("nclx_profile"):
         space = ColourSpace.from_codes(nclx["color_primaries"], nclx["transfer_characteristics"])
     elif CODE_POINTS in info:
@@ -142,11 +160,11 @@ def _tagged_space(image: Image.Image) -> ColourSpace:
 
 
 def _png_space(gamma: object, chromaticities: object) -> ColourSpace:
-    """From gAMA and cHRM. Most files that have them only mean sRGB."""
+    """Interpret a PNG's gAMA and cHRM chunks. Values near sRGB's are taken to mean sRGB."""
     power = 1 / gamma if isinstance(gamma, float) and 0.2 < gamma <= 1 else 2.2
     primaries = SRGB
     if isinstance(chromaticities, tuple) and len(chromaticities) == len(SRGB):
-        # Further off than any real set of primaries is damage.
+        # Values further from sRGB's than any real set of primaries must be damaged.
         distance = np.abs(np.subtract(chromaticities, SRGB)).max()
         primaries = chromaticities if 0.01 < distance < 0.3 else SRGB
     return ColourSpace(primaries, power if abs(power - 2.2) > 0.1 else None)

@@ -10,9 +10,9 @@ _NUMBER = re.compile(r"%(0\d)?d")
 
 
 def is_pattern(path: Path) -> bool:
-    """A file that really has such a name is that file."""
-    numbered = path.suffix.lower() in PICTURE_SUFFIXES and len(_NUMBER.findall(path.stem)) == 1
-    return numbered and not os.path.lexists(path)
+    """Whether `path` names an image sequence. It does not if a file has that very name."""
+    has_one_number = len(_NUMBER.findall(path.stem)) == 1
+    return path.suffix.lower() in PICTURE_SUFFIXES and has_one_number and not os.path.lexists(path)
 
 
 def frame_path(pattern: Path, number: int) -> Path:
@@ -20,12 +20,18 @@ def frame_path(pattern: Path, number: int) -> Path:
 
 
 def frames_of(pattern: Path) -> dict[int, Path]:
-    """The files that fit, by their numbers, in order."""
+    """Return the existing files that match `pattern`, keyed and sorted by frame number."""
     before, _, after = _NUMBER.split(pattern.name)
     name = re.compile(f"{re.escape(before)}([0-9]{{1,18}}){re.escape(after)}")
     paths = pattern.parent.iterdir() if pattern.parent.is_dir() else ()
-    found = {path: int(parts[1]) for path in paths if (parts := name.fullmatch(path.name))}
-    return dict(sorted((n, path) for path, n in found.items() if path == frame_path(pattern, n)))
+    frames = {}
+    for path in paths:
+        if match := name.fullmatch(path.name):
+            number = int(match[1])
+            # The padding must match too: in_1.png is no frame of in_%04d.png.
+            if path == frame_path(pattern, number):
+                frames[number] = path
+    return dict(sorted(frames.items()))
 
 
 def files_of(path: Path) -> list[Path]:
@@ -34,5 +40,5 @@ def files_of(path: Path) -> list[Path]:
 
 
 def without_number(pattern: Path) -> Path:
-    """in_%04d.png as in.png."""
+    """Drop the frame number from a pattern, so that in_%04d.png becomes in.png."""
     return pattern.with_stem(_NUMBER.sub("", pattern.stem).strip("_-. ") or "frames")

@@ -1,5 +1,6 @@
 """Contact sheets, overlays, and the sample photos that come with scikit-image."""
 
+import math
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -28,12 +29,15 @@ def mask_overlay(photo: Image.Image, mask: Image.Image) -> Image.Image:
 def contact_sheet(cells: Sequence[tuple[str, np.ndarray]], columns: int) -> Image.Image:
     """Captioned RGB pictures in a grid, each fitted to the first one's size."""
     width, height = size_of(cells[0][1])
-    rows = -(-len(cells) // columns)
+    rows = math.ceil(len(cells) / columns)
     size = columns * (width + GAP) - GAP, rows * (height + GAP) - GAP
     sheet = Image.new("RGB", size, "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(max(width // 24, 12))
+    draw = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(max(width // 24, 12))
     for index, (caption, pixels) in enumerate(cells):
-        left, top = index % columns * (width + GAP), index // columns * (height + GAP)
+        row, column = divmod(index, columns)
+        left = column * (width + GAP)
+        top = row * (height + GAP)
         sheet.paste(ImageOps.pad(Image.fromarray(pixels), (width, height)), (left, top))
         corner = left + GAP, top + height - GAP
         draw.text(corner, caption, "white", font, "ld", stroke_width=2, stroke_fill="black")

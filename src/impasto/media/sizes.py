@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 Size = tuple[int, int]
 """Width and height."""
+ASPECT_TOLERANCE = 0.02
+"""The share by which two aspect ratios may differ and still count as the same shape."""
 
 
 def size_of(pixels: "np.ndarray | Tensor") -> Size:
@@ -22,12 +24,14 @@ def scaled(size: Size, factor: float) -> Size:
 
 
 def fit(size: Size, long_side: int) -> Size:
+    """Scale a size, up or down, so that its longer side is `long_side`."""
     return scaled(size, long_side / max(size))
 
 
 def check_same_shape(name: str, size: Size, other_name: str, other: Size) -> None:
-    """One may be smaller or larger than the other, but of another shape it is another picture's."""
-    slack = 0.02 * size[0] * other[1] + max(*size, *other)
+    """Raise unless the two sizes have about the same aspect ratio."""
+    # The ratios are cross-multiplied. The second term allows for a side that was rounded.
+    slack = ASPECT_TOLERANCE * size[0] * other[1] + max(*size, *other)
     if abs(size[0] * other[1] - size[1] * other[0]) > slack:
         raise ImpastoError(
             f"the {name} ({size[0]}x{size[1]}) has another shape than the {other_name} "

@@ -14,18 +14,20 @@ from impasto.opencv import cv2
 
 LUMA = (0.299, 0.587, 0.114)
 MAX_SHRINK = 16
-"""In one step. On CUDA, torch refuses to shrink by more than about 47 with antialiasing."""
-CPU_STRIP, GPU_STRIP = 2**17, 2**24
-"""Pixels that `row_strips` gives at a time: what fits a CPU's cache, and what keeps a GPU busy."""
+"""The largest factor of one resampling step. CUDA's antialiasing refuses more than about 47."""
+CPU_STRIP = 2**17
+"""Pixels in each of `row_strips` on a CPU, which is what fits its cache."""
+GPU_STRIP = 2**24
+"""Pixels in each of `row_strips` on a GPU, which is what keeps it busy."""
 MAX_PINNED_BYTES = 2**25
-"""A 4K frame. torch keeps pinned memory for reuse, so a print's pixels do not go through it."""
+"""Enough for a 4K frame. torch keeps pinned memory for reuse, so larger pictures bypass it."""
 
 Window = tuple[slice, slice]
 """Rows and columns."""
 
 
 def to_tensor(pixels: np.ndarray, device: torch.device) -> Tensor:
-    """Shares the array's memory where it can, so the result is not to be written to."""
+    """Move an array to `device`. The result may share its memory, so do not write to it."""
     tensor = torch.from_numpy(np.require(pixels, requirements=["C", "W"]))
     if device.type == "cuda" and tensor.nbytes <= MAX_PINNED_BYTES:
         # A copy from ordinary memory would first wait for all work that is queued on the GPU.
@@ -34,7 +36,10 @@ def to_tensor(pixels: np.ndarray, device: torch.device) -> Tensor:
 
 
 def start_download(pixels: Tensor) -> Callable[[], np.ndarray]:
-    """Queue a copy to the host. Gives a function, for any thread, that waits for the array."""
+    """Start a copy to the host, and return a function that waits for it and gives the array.
+
+    Any thread may call that function.
+    """
     if not pixels.is_cuda:
         return pixels.cpu().numpy
     host = torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=True)
@@ -49,16 +54,27 @@ def start_download(pixels: Tensor) -> Callable[[], np.ndarray]:
 
 
 def resample(pixels: Tensor, size: Size) -> Tensor:
-    """A picture, or a float map of (height, width) or (height, width, channels), at `size`."""
+    """Resize a tensor on its own device, antialiased. At its own size it is returned as it is.
+
+    `pixels` is (height, width) or (height, width, channels). Bytes go through a bicubic filter, and
+    floats through a bilinear one, which does not overshoot.
+
+    Use this while painting, where pictures are tensors and may be on a GPU. For NumPy arrays there
+    is `picture.resize`. That one uses Pillow's Lanczos filter for bytes, so the two do not give the
+    same pixels.
+    """
     if size_of(pixels) == size:
         return pixels
     check_size(*size)
     width, height = size_of(pixels)
-    first = max(size[0], -(-width // MAX_SHRINK)), max(size[1], -(-height // MAX_SHRINK))
-    if first != size:
-        return resample(resample(pixels, first), size)
+    first_step = (
+        max(size[0], math.ceil(width / MAX_SHRINK)),
+        max(size[1], math.ceil(height / MAX_SHRINK)),
+    )
+    if first_step != size:
+        return resample(resample(pixels, first_step), size)
     batch = torch.atleast_3d(pixels)[None].permute(0, 3, 1, 2)
-    shrinking = size[0] < pixels.shape[1] or size[1] < pixels.shape[0]
+    shrinking = size[0] < width or size[1] < height
     if pixels.is_floating_point():
         batch = F.interpolate(batch, size[::-1], mode="bilinear", antialias=shrinking)
     elif pixels.is_cpu:
@@ -69,7 +85,7 @@ def resample(pixels: Tensor, size: Size) -> Tensor:
 
 
 def row_strips(size: Size, device: torch.device) -> Iterator[slice]:
-    """The rows of a picture of `size`, as many at a time as suit the device."""
+    """Split the rows of a picture of `size` into strips whose height suits the device."""
     width, height = size
     count = max((CPU_STRIP if device.type == "cpu" else GPU_STRIP) // width, 1)
     return (slice(top, min(top + count, height)) for top in range(0, height, count))
@@ -78,39 +94,46 @@ def row_strips(size: Size, device: torch.device) -> Iterator[slice]:
 def strips_of(
     fields: Tensor, size: Size, support: Tensor | None = None
 ) -> Iterator[tuple[Window, Tensor]]:
-    """Float maps, (channels, height, width), stretched bilinearly to `size` but never held whole.
+    """Stretch float maps, (channels, height, width), bilinearly to `size`, a strip at a time.
 
-    Gives each strip's window and its values. With `support`, a map of the fields' size, a window
-    reaches only as far as that is not 0.
+    Yields each strip's window and its values, so the large maps are never held whole. `support` is
+    a map of the same size as the fields. If it is given, a window spans only the columns where
+    `support` is not 0, and a strip without any is skipped.
     """
     width, height = size
     last = fields.shape[1] - 1
-    places = ((torch.arange(height) + 0.5) * (last + 1) / height - 0.5).clamp(0, last)
+    source_y = ((torch.arange(height) + 0.5) * (last + 1) / height - 0.5).clamp(0, last)
     for rows in row_strips(size, fields.device):
-        first, stop = int(places[rows.start]), min(int(places[rows.stop - 1]) + 1, last) + 1
+        first = int(source_y[rows.start])
+        stop = min(int(source_y[rows.stop - 1]) + 1, last) + 1
         columns = slice(0, width) if support is None else span_of(support[first:stop], width)
         if columns:
-            weights = (1 - (places[rows, None] - torch.arange(first, stop)).abs()).clamp(min=0)
+            # torch interpolates along the rows, and a matrix of weights does so between them.
+            distances = (source_y[rows, None] - torch.arange(first, stop)).abs()
+            weights = (1 - distances).clamp(min=0)
             wide = F.interpolate(fields[:, first:stop], width, mode="linear")[..., columns]
             yield (rows, columns), weights.to(fields.device) @ wide
 
 
 def span_of(support: Tensor, width: int) -> slice | None:
-    """The columns that are touched by a map's values other than 0, once it is `width` wide."""
+    """Return the columns that a map's nonzero values reach once it is stretched to `width`."""
     used = support.any(0).nonzero()[:, 0].tolist()
     if not used:
         return None
     scale = width / support.shape[1]
-    return slice(max(int((used[0] - 1) * scale), 0), min(math.ceil((used[-1] + 2) * scale), width))
+    # Interpolation spreads each value as far as its neighbours.
+    left = int((used[0] - 1) * scale)
+    right = math.ceil((used[-1] + 2) * scale)
+    return slice(max(left, 0), min(right, width))
 
 
 def to_bytes(levels: Tensor) -> Tensor:
-    """Floats on the scale 0..255, which are overwritten."""
+    """Round and clip floats on the scale 0..255 to uint8. `levels` is overwritten."""
     return levels.round_().clamp_(0, 255).to(torch.uint8)
 
 
 def luma(rgb: Tensor) -> Tensor:
-    """(height, width) floats, of bytes or floats."""
+    """Return the BT.601 luma of RGB bytes or floats, as (height, width) floats on their scale."""
     if rgb.is_cpu:
         # OpenCV is several times as quick, and needs no float copy of a print-size picture.
         return torch.from_numpy(cv2.cvtColor(rgb.numpy(), cv2.COLOR_RGB2GRAY)).float()
@@ -131,7 +154,7 @@ def blur(values: Tensor, sigma: float) -> Tensor:
 
 
 def _convolved(values: Tensor, kernel: Tensor) -> Tensor:
-    """With a column of taps down and then across, on any device."""
+    """Apply a separable filter on any device. `kernel` is a column, (taps, 1). Edges repeat."""
     planes = torch.atleast_3d(values).permute(2, 0, 1)[:, None]
     planes = F.pad(planes, (len(kernel) // 2,) * 4, "replicate")
     planes = F.conv2d(F.conv2d(planes, kernel[None, None]), kernel.T[None, None])

@@ -9,13 +9,15 @@ from PIL import Image
 from impasto.errors import ImpastoError
 from impasto.media.formats import check_size
 from impasto.media.opening import open_picture
-from impasto.media.pixels import to_bytes, white_of
+from impasto.media.pixels import to_bytes, white_level
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+MAX_SAMPLES = 16
+
+# Values of the tags PhotometricInterpretation, ExtraSamples and ResolutionUnit.
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2
 PREMULTIPLIED_ALPHA, STRAIGHT_ALPHA = 1, 2
 INCH, CENTIMETRE = 2, 3
-MAX_SAMPLES = 16
 
 
 def is_tiff(file: BinaryIO) -> bool:
@@ -24,7 +26,7 @@ def is_tiff(file: BinaryIO) -> bool:
 
 
 def tiff_pages(file: BinaryIO) -> Iterator[Image.Image]:
-    """Each page that is not a thumbnail or a mask. It is valid until the next is asked for."""
+    """Yield each page that is not a thumbnail or a mask. Each is valid only until the next."""
     import tifffile
 
     file.seek(0)
@@ -39,26 +41,29 @@ def tiff_pages(file: BinaryIO) -> Iterator[Image.Image]:
             if not page.dataoffsets:
                 raise ImpastoError("damaged or truncated picture (a page has no pixels)")
             if np.max(page.bitspersample) > 8 and page.photometric <= RGB:
-                yield _deep_page(page, file)
+                yield _read_deep_page(page, file)
             else:
                 image = image or open_picture(file, ".tif")
                 image.seek(page.index)
                 yield image
 
 
-def _deep_page(page: Any, file: BinaryIO) -> Image.Image:
-    """As an image of 8 bits, with the page's tags."""
+def _read_deep_page(page: Any, file: BinaryIO) -> Image.Image:
+    """Read a page of more than 8 bits a sample as an 8-bit image, with the page's tags."""
     if page.imagedepth > 1 or page.samplesperpixel > MAX_SAMPLES:
         raise ImpastoError("a volume or a stack of bands, and not a picture")
     # The axes are planes, depth, height, width and samples. Planes or samples has length 1.
     samples = np.moveaxis(page.asarray(squeeze=False)[:, 0], 0, -1)
     samples = samples.reshape(page.imagelength, page.imagewidth, -1)
-    count = 3 if page.photometric == RGB else 1
-    nominal = 2 ** (page.bitspersample - (samples.dtype.kind == "i")) - 1
-    colours = samples[..., :count] / np.float32(white_of(samples[..., :count], nominal))
+    channels = 3 if page.photometric == RGB else 1
+    sign_bits = 1 if samples.dtype.kind == "i" else 0
+    nominal = 2 ** (page.bitspersample - sign_bits) - 1
+    colours = samples[..., :channels] / np.float32(white_level(samples[..., :channels], nominal))
     alpha = []
     if page.extrasamples[:1] in ((PREMULTIPLIED_ALPHA,), (STRAIGHT_ALPHA,)):
-        opacity = samples[..., count, None] / np.float32(white_of(samples[..., count], nominal))
+        opacity = samples[..., channels, None] / np.float32(
+            white_level(samples[..., channels], nominal)
+        )
         if page.extrasamples[0] == PREMULTIPLIED_ALPHA:
             colours /= np.maximum(opacity, 1e-6)
         alpha = [to_bytes(opacity, 1)]
@@ -68,7 +73,8 @@ def _deep_page(page: Any, file: BinaryIO) -> Image.Image:
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
     exif = image.getexif()
-    exif.endian, exif.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
+    exif.endian = page.parent.byteorder
+    exif.bigtiff = page.parent.is_bigtiff
     exif.load_from_fp(file, page.offset)
     image.info["icc_profile"] = page.iccprofile
     if page.resolutionunit in (INCH, CENTIMETRE):

@@ -18,7 +18,7 @@ from impasto.media.sizes import Size
 from impasto.media.tiff import INCH
 
 DPI_IN_EXIF = {"WEBP", "AVIF", "HEIF"}
-"""They have no field of their own for the resolution."""
+"""These formats have no field of their own for the resolution."""
 
 
 def writable_format(path: Path, size: Size) -> PictureFormat:
@@ -39,12 +39,12 @@ def encode(
     more_pages: Sequence[Image.Image] = (),
     quality: int | None = None,
 ) -> bytes:
-    """The file's bytes, tagged as sRGB, with its resolution and credits and no other metadata.
+    """Return a file's bytes, tagged as sRGB, with resolution and credits but no other metadata.
 
     They are made in memory because Pillow, writing to a file, misses a disk that fills up.
     """
     settings: dict[str, Any] = {"dpi": image.info["dpi"]} if "dpi" in image.info else {}
-    # libtiff writes no further directories.
+    # libtiff does not write EXIF's subdirectories.
     exif = exif_of(credits_of(image), flat=kind.name == "TIFF")
     if "dpi" in settings and kind.name in DPI_IN_EXIF:
         across, down = settings["dpi"]
@@ -60,10 +60,11 @@ def encode(
     if image.mode == "RGBA" and not kind.alpha:
         pixels = np.asarray(image)
         image = Image.fromarray(on_white(pixels[..., :3], pixels[..., 3]))
-    image.save(buffer := io.BytesIO(), kind.name, **kind.settings | settings)
+    buffer = io.BytesIO()
+    image.save(buffer, kind.name, **(kind.settings | settings))
     return buffer.getvalue()
 
 
 def jpeg_bytes(rgb: np.ndarray) -> bytes:
-    """For a web page."""
+    """Encode (height, width, 3) bytes as a JPEG, to be shown on a web page."""
     return encode(Image.fromarray(rgb), WRITABLE[".jpg"])

@@ -11,12 +11,22 @@ from impasto.media.video.clip import Clip
 from impasto.media.video.colour import BT601, BT709, MATRICES, Colour, PlanarCodec
 
 FULL_RANGE = 2
-RGB, UNSPECIFIED, RESERVED, YCGCO, BT2020, BT2020_CONSTANT = 0, 2, 3, 8, 9, 10
-"""Matrices, by ITU-T H.273's numbers."""
+"""FFmpeg's code for the colour range 0..255."""
+
+# ITU-T H.273's codes for YUV matrices.
+RGB = 0
+UNSPECIFIED = 2
+RESERVED = 3
+YCGCO = 8
+BT2020 = 9
+BT2020_CONSTANT = 10
 
 
 def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[str]:
-    """From a frame as it is stored to what `pixels_of` takes, at `size` and not yet turned."""
+    """Return the filters that take a decoded frame to `size` and to a format for `pixels_of`.
+
+    They do not rotate it, so `size` is in the frame's stored orientation.
+    """
     steps: list[str] = ["bwdif=mode=send_frame"] if frame.interlaced_frame else []
     options = [f"{size[0]}:{size[1]}:flags=bicubic+accurate_rnd+full_chroma_int"]
     stored = stored_colour(frame)
@@ -29,18 +39,18 @@ def conversion_steps(frame: av.VideoFrame, size: Size, clip: Clip) -> list[str]:
             steps.append(f"setparams=colorspace={stored.matrix}")
         options.append(stored.scale_options("in"))
     if colour_space(frame) != ColourSpace():
-        layouts = ["gbrap10le" if clip.transparent else "gbrp10le"]
+        pixel_formats = ["gbrap10le" if clip.transparent else "gbrp10le"]
     elif clip.planar:
         options.append(clip.colour.scale_options("out"))
-        layouts = ["yuv420p"]
+        pixel_formats = ["yuv420p"]
     else:
-        # The scaler reaches planes in a third of the time, and interleaving them costs little.
-        layouts = ["gbrap", "rgba"] if clip.transparent else ["gbrp", "rgb24"]
-    return [*steps, "scale=" + ":".join(options), *(f"format={name}" for name in layouts)]
+        # The scaler makes planar RGB in a third of the time, and interleaving it costs little.
+        pixel_formats = ["gbrap", "rgba"] if clip.transparent else ["gbrp", "rgb24"]
+    return [*steps, "scale=" + ":".join(options), *(f"format={name}" for name in pixel_formats)]
 
 
 def pixels_of(converted: av.VideoFrame, space: ColourSpace, clip: Clip) -> np.ndarray:
-    """`Frame.pixels`, with any alpha as a fourth channel, from what `conversion_steps` gave."""
+    """Turn the output of `conversion_steps` into `Frame.pixels`, with alpha as a fourth channel."""
     if space == ColourSpace():
         return converted.to_ndarray()
     # Only a clip that needs the table waits for Numba's import.
@@ -58,17 +68,17 @@ def colour_space(frame: av.VideoFrame) -> ColourSpace:
 
 
 def result_colour(frame: av.VideoFrame) -> Colour:
-    """The source's own, unless that is converted."""
+    """Return the colour tags for the result: the source's own, or BT.709 if it is converted."""
     converted = frame.format.is_rgb or colour_space(frame) != ColourSpace()
     return Colour() if converted else stored_colour(frame)
 
 
 def stored_colour(frame: av.VideoFrame) -> Colour:
-    """A clip that names no matrix is read as players read it: by its size."""
+    """Read a frame's colour tags. If it names no matrix, guess by its size as players do."""
     guess = BT709 if frame.width >= 1280 or frame.height > 576 else BT601
-    stand_ins = {RGB: guess, UNSPECIFIED: guess, RESERVED: guess}
-    stand_ins |= {YCGCO: BT709, BT2020_CONSTANT: BT2020}
-    matrix = stand_ins.get(frame.colorspace, frame.colorspace)
+    substitutes = {RGB: guess, UNSPECIFIED: guess, RESERVED: guess}
+    substitutes |= {YCGCO: BT709, BT2020_CONSTANT: BT2020}
+    matrix = substitutes.get(frame.colorspace, frame.colorspace)
     if matrix not in MATRICES:
         raise ImpastoError(f"its colour matrix (number {matrix} of H.273) cannot be converted")
     return Colour(matrix, frame.color_range == FULL_RANGE, frame.color_trc, frame.color_primaries)
@@ -78,12 +88,17 @@ def has_alpha(frame: av.VideoFrame) -> bool:
     return any(component.is_alpha for component in frame.format.components)
 
 
-def turns_of(frame: av.VideoFrame) -> list[str]:
-    """The filters that do what the display matrix asks of a player, mirroring too."""
+def orientation_steps(frame: av.VideoFrame) -> list[str]:
+    """Return the filters that rotate and mirror a frame as its display matrix asks."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return []
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     sideways = abs(b) > abs(a)
     across, down = (c, b) if sideways else (a, d)
-    return ["transpose=cclock_flip"] * sideways + ["hflip"] * (across < 0) + ["vflip"] * (down < 0)
+    steps = ["transpose=cclock_flip"] if sideways else []
+    if across < 0:
+        steps.append("hflip")
+    if down < 0:
+        steps.append("vflip")
+    return steps

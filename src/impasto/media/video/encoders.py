@@ -10,7 +10,8 @@ from impasto.errors import ImpastoError
 from impasto.media.formats import ANIMATION_CONTAINERS, CLIP_CONTAINERS, CODEC_SUFFIXES, Codec
 from impasto.media.sizes import Size
 
-USUAL_QUALITY = 75
+DEFAULT_QUALITY = 75
+DEFAULT_WEBP_QUALITY = 85
 MIN_SIZES = {"dnxhr": (256, 120), "av1": (64, 64), "hevc": (16, 16)}
 
 
@@ -20,14 +21,14 @@ class Encoder:
     pixel_format: str
     options: dict[str, str]
     tag: str | None = None
-    """The four letters by which an MP4 or MOV names the codec, if not FFmpeg's own."""
+    """The FourCC by which an MP4 or MOV names the codec, if FFmpeg's default will not do."""
 
     @property
     def has_alpha(self) -> bool:
         return self.pixel_format.startswith(("yuva", "rgba", "bgra", "pal8"))
 
 
-_HARDWARE = (
+_HARDWARE_ENCODERS = (
     Encoder("h264_nvenc", "yuv420p", {"preset": "p3", "rc": "vbr", "cq": "22"}),
     Encoder(
         "h264_videotoolbox", "yuv420p", {"flags": "+qscale+global_header", "global_quality": "7670"}
@@ -46,18 +47,23 @@ def choose_encoder(
     codec: Codec | None,
     quality: int | None,
 ) -> Encoder:
+    """Return the encoder for a clip, or raise if `codec` does not suit its container or size.
+
+    H.264 uses a hardware encoder if one opens, unless the clip is live, has an odd side or is given
+    a `quality`.
+    """
     if codec:
         _check_codec(codec, container, size)
     if container in ANIMATION_CONTAINERS.values():
-        return _animation_encoder(container, quality or 85)
-    usual: dict[str, Codec] = {"webm": "vp9"}
+        return _animation_encoder(container, quality or DEFAULT_WEBP_QUALITY)
+    default_codecs: dict[str, Codec] = {"webm": "vp9"}
     if transparent:
-        usual |= {"mov": "prores", "matroska": "vp9"}
-    codec = codec or usual.get(container, "h264")
+        default_codecs |= {"mov": "prores", "matroska": "vp9"}
+    codec = codec or default_codecs.get(container, "h264")
     even = not (size[0] % 2 or size[1] % 2)
-    if codec == "h264" and even and not (live or quality) and (hardware := _hardware(size)):
+    if codec == "h264" and even and not (live or quality) and (hardware := _hardware_encoder(size)):
         return hardware
-    return _software_encoder(codec, quality or USUAL_QUALITY, even, live, transparent)
+    return _software_encoder(codec, quality or DEFAULT_QUALITY, even, live, transparent)
 
 
 def _check_codec(codec: Codec, container: str, size: Size) -> None:
@@ -81,13 +87,14 @@ def _animation_encoder(container: str, quality: int) -> Encoder:
 
 def _software_encoder(codec: Codec, quality: int, even: bool, live: bool, alpha: bool) -> Encoder:
     def crf(worst: int, best: int) -> str:
+        """Map the quality, 0..100, linearly to an encoder's constant rate factor."""
         return str(round(worst + (best - worst) * quality / 100))
 
-    def tier(*names: str) -> str:
-        """The usual quality takes the fourth of five."""
+    def profile_for_quality(*names: str) -> str:
+        """Pick one of five profiles, each of which covers 20 points of quality."""
         return names[min(quality // 20, 4)]
 
-    # H.264 and HEVC have no odd sizes with halved chroma.
+    # H.264 and HEVC cannot store an odd width or height with 4:2:0 chroma.
     chroma = "yuv420p" if even else "yuv444p"
     tuning = {"tune": "zerolatency"} if live else {}
     match codec:
@@ -111,9 +118,13 @@ def _software_encoder(codec: Codec, quality: int, even: bool, live: bool, alpha:
             )
         case "prores":
             # Proxy, LT, 422 and HQ.
-            return Encoder("prores_aw", "yuv422p10le", {"profile": tier("0", "1", "2", "3", "3")})
+            return Encoder(
+                "prores_aw",
+                "yuv422p10le",
+                {"profile": profile_for_quality("0", "1", "2", "3", "3")},
+            )
         case "dnxhr":
-            profile = tier("lb", "lb", "sq", "hq", "hqx")
+            profile = profile_for_quality("lb", "lb", "sq", "hq", "hqx")
             depth = "yuv422p10le" if profile == "hqx" else "yuv422p"
             return Encoder("dnxhd", depth, {"profile": f"dnxhr_{profile}"})
         case "ffv1":
@@ -121,14 +132,18 @@ def _software_encoder(codec: Codec, quality: int, even: bool, live: bool, alpha:
 
 
 @cache
-def _hardware(size: Size) -> Encoder | None:
-    """The first that opens at this size. Being compiled in says nothing of the machine."""
-    for encoder in _HARDWARE:
+def _hardware_encoder(size: Size) -> Encoder | None:
+    """Return the first hardware encoder that opens at this size, or None.
+
+    Each is tried, because FFmpeg lists an encoder even if the machine lacks its hardware.
+    """
+    for encoder in _HARDWARE_ENCODERS:
         if encoder.name in av.codecs_available:
             context = av.CodecContext.create(encoder.name, "w")
             assert isinstance(context, av.VideoCodecContext)
             context.width, context.height = size
-            context.pix_fmt, context.time_base = encoder.pixel_format, Fraction(1, 30)
+            context.pix_fmt = encoder.pixel_format
+            context.time_base = Fraction(1, 30)
             context.options = dict(encoder.options)
             try:
                 context.open()

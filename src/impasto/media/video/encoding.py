@@ -8,11 +8,13 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from impasto.errors import NOTICES
 from impasto.media.formats import ANIMATION_CONTAINERS, Codec
 from impasto.media.pixels import on_white
 from impasto.media.video.clip import Clip, Frame
+from impasto.media.video.colour import Colour
 from impasto.media.video.encoders import choose_encoder
 from impasto.media.video.filters import Filters
 from impasto.media.video.last_delay import set_last_delay
@@ -25,7 +27,12 @@ ANIMATION_TIMING = {
     "webp": (Fraction(1, 1000), 11),
     "apng": (Fraction(1, 1000), 11),
 }
-"""The time base, and the fewest ticks for a frame: browsers hold one of 10 ms or less for 100."""
+"""Each animation format's time base, and the fewest ticks that a frame may last.
+
+Browsers show a frame of 10 ms or less for 100 ms, so every frame must last longer than that.
+"""
+GOP_SIZE = 120
+"""The most frames from one of the encoder's key frames to the next."""
 
 
 class ClipWriter:
@@ -42,7 +49,7 @@ class ClipWriter:
         self.clip = clip
         self.target = target
         self.container = container
-        self.animation = container in ANIMATION_CONTAINERS.values()
+        self.is_animation = container in ANIMATION_CONTAINERS.values()
         live = not isinstance(target, Path)
         self.encoder = choose_encoder(
             container,
@@ -53,31 +60,28 @@ class ClipWriter:
             quality=quality,
         )
         self.is_rgb = not self.encoder.pixel_format.startswith(("yuv", "nv"))
-        options = {
-            "mp4": {"movflags": "+faststart", "movie_timescale": "90000"},
-            "mov": {"movflags": "+faststart", "movie_timescale": "90000"},
-            "gif": {"loop": str({0: 0, 1: -1}.get(clip.plays, clip.plays - 1))},
-            "webp": {"loop": str(clip.plays)},
-            "apng": {"plays": str(clip.plays)},
-        }.get(container, {"cluster_time_limit": "1", "flush_packets": "1"} if live else {})
+        options = _muxer_options(container, clip.plays, live)
         self.output: Any = av.open(target, "w", format=container, container_options=options)
         self.time_base, self.min_ticks = ANIMATION_TIMING.get(container, (clip.time_base, 1))
         # An animation has only square pixels.
-        self.size = clip.shown_size if self.animation else clip.size
+        self.size = clip.shown_size if self.is_animation else clip.size
         self.stream = self._video_stream()
         self.sounds: dict[int, CopiedSound | EncodedSound] = {}
         self.subtitles: list[SubtitleTrack] = []
-        if not self.animation:
+        if not self.is_animation:
             self._add_tracks_and_tags()
         self.filters: Filters | None = None
         self.durations: dict[int, int] = {}
+        """The duration in ticks of each frame that is still in the encoder, by its timestamp."""
         self.count = 0
-        self.last = -self.min_ticks
+        self.last_pts = -self.min_ticks
         """The last frame's time in ticks."""
         self.end = Fraction(0)
+        """The second at which the last frame ends."""
 
     def _video_stream(self) -> Any:
-        clip, encoder = self.clip, self.encoder
+        clip = self.clip
+        encoder = self.encoder
         stream = self.output.add_stream(
             encoder.name,
             clip.rate.limit_denominator(1001),
@@ -86,15 +90,19 @@ class ClipWriter:
         )
         context = stream.codec_context
         context.width, context.height = self.size
-        context.pix_fmt, context.thread_type = encoder.pixel_format, "AUTO"
+        context.pix_fmt = encoder.pixel_format
+        context.thread_type = "AUTO"
+        context.gop_size = GOP_SIZE
         # With B-frames an MP4 of uneven frames gets its length wrong.
-        context.max_b_frames, context.gop_size = 0, 120
+        context.max_b_frames = 0
         if encoder.tag and self.container in ("mp4", "mov"):
             context.codec_tag = encoder.tag
         if not self.is_rgb:
-            context.colorspace, context.color_range = clip.colour.matrix, 1 + clip.colour.full_range
-        if not self.animation:
-            context.color_trc, context.color_primaries = clip.colour.transfer, clip.colour.primaries
+            context.colorspace = clip.colour.matrix
+            context.color_range = _ffmpeg_range(clip.colour)
+        if not self.is_animation:
+            context.color_trc = clip.colour.transfer
+            context.color_primaries = clip.colour.primaries
             if clip.pixel_aspect != 1:
                 context.sample_aspect_ratio = clip.pixel_aspect
         return stream
@@ -106,41 +114,46 @@ class ClipWriter:
         if clip.video:
             _copy_tags(clip.video, self.stream)
         for source in clip.sounds:
-            track = self.sounds[source.index] = sound_track(
-                self.output, source, clip.may_copy_sound
-            )
+            track = sound_track(self.output, source, clip.may_copy_sound)
+            self.sounds[source.index] = track
             _copy_tags(source, track.stream)
-        worded = clip.read_subtitles()
+        kept_subtitles = clip.read_subtitles()
         for number, source in enumerate(clip.subtitles, 1):
-            if source.index in worded:
-                self.subtitles.append(SubtitleTrack(self.output, worded[source.index]))
+            if source.index in kept_subtitles:
+                self.subtitles.append(SubtitleTrack(self.output, kept_subtitles[source.index]))
                 _copy_tags(source, self.subtitles[-1].stream)
             else:
                 NOTICES.warning("left out subtitle track %d, which might give a position", number)
 
     def write(self, frame: Frame) -> None:
+        """Encode a frame, and the sound and subtitles up to its end.
+
+        An animation drops a frame that follows the last one too closely.
+        """
         tick = round(frame.time / self.time_base)
         self.end = frame.time + frame.duration
-        if self.animation and tick < self.last + self.min_ticks:
+        if self.is_animation and tick < self.last_pts + self.min_ticks:
             return
         image = self._image_of(frame)
-        self.last = max(tick, self.last + 1)
-        image.pts, image.time_base = self.last, self.time_base
-        self.durations[self.last] = image.duration = self._last_ticks()
-        self.filters = self.filters or Filters(image, self._steps())
+        self.last_pts = max(tick, self.last_pts + 1)
+        image.pts = self.last_pts
+        image.time_base = self.time_base
+        image.duration = self._last_duration()
+        self.durations[self.last_pts] = image.duration
+        self.filters = self.filters or Filters(image, self._filter_steps())
         for ready in self.filters(image):
             self._encode(ready)
         self.count += 1
         self._write_tracks(self.end)
 
-    def _last_ticks(self) -> int:
-        return max(round(self.end / self.time_base) - self.last, self.min_ticks)
+    def _last_duration(self) -> int:
+        return max(round(self.end / self.time_base) - self.last_pts, self.min_ticks)
 
     def _image_of(self, frame: Frame) -> av.VideoFrame:
         if self.clip.planar:
             image = av.VideoFrame.from_ndarray(frame.pixels, "yuv420p")
             image.colorspace = self.clip.colour.matrix
-            image.color_range = 1 + self.clip.colour.full_range
+            image.color_range = _ffmpeg_range(self.clip.colour)
             return image
         if self.encoder.has_alpha:
             opaque = np.full_like(frame.pixels[..., 0], 255)
@@ -149,7 +162,7 @@ class ClipWriter:
         pixels = frame.pixels if frame.alpha is None else on_white(frame.pixels, frame.alpha)
         return av.VideoFrame.from_ndarray(pixels, "rgb24")
 
-    def _steps(self) -> list[str]:
+    def _filter_steps(self) -> list[str]:
         scale = f"scale={self.size[0]}:{self.size[1]}:flags=bicubic+accurate_rnd"
         if self.encoder.pixel_format == "pal8":
             return [scale, "format=rgba", "palette"]
@@ -162,6 +175,7 @@ class ClipWriter:
             self.output.mux(packet)
 
     def _write_tracks(self, until: Fraction | None) -> None:
+        """Write the queued sound that starts before `until` (None for all), and due subtitles."""
         packets = self.clip.packets
         while packets and (until is None or (packets[0].pts or 0) * packets[0].time_base < until):
             packet = packets.popleft()
@@ -171,7 +185,7 @@ class ClipWriter:
             subtitles.write_until(self.end)
 
     def close(self, *, whole: bool) -> None:
-        """End the file. Only a `whole` clip gets the sound that outlasts its frames."""
+        """Flush and close the file. Sound that outlasts the frames is written only if `whole`."""
         with self.output:
             if self.filters:
                 for image in chain(self.filters(None), [None]):
@@ -180,16 +194,38 @@ class ClipWriter:
                 for track in self.sounds.values():
                     track.close()
         if self.count and self.container in ("webp", "apng") and isinstance(self.target, Path):
-            set_last_delay(self.target, self.container, self._last_ticks())
+            set_last_delay(self.target, self.container, self._last_duration())
 
     def abandon(self) -> None:
-        """Let go of a file that could not be written."""
+        """Close a file that could not be written, ignoring any further errors."""
         with suppress(OSError, RuntimeError, av.FFmpegError):
             self.output.close()
 
 
+def _muxer_options(container: str, plays: int, live: bool) -> dict[str, str]:
+    match container:
+        case "mp4" | "mov":
+            return {"movflags": "+faststart", "movie_timescale": "90000"}
+        case "gif":
+            # A GIF counts repeats and not plays. To FFmpeg, 0 is for ever and -1 is no repeat.
+            repeats = {0: 0, 1: -1}.get(plays, plays - 1)
+            return {"loop": str(repeats)}
+        case "webp":
+            return {"loop": str(plays)}
+        case "apng":
+            return {"plays": str(plays)}
+    return {"cluster_time_limit": "1", "flush_packets": "1"} if live else {}
+
+
+def _ffmpeg_range(colour: Colour) -> int:
+    return ColorRange.JPEG if colour.full_range else ColorRange.MPEG
+
+
 def _copy_tags(source: Any, stream: Any) -> None:
-    """In place of all that a copied stream comes with. The timecode is the container's."""
+    """Replace the tags of `stream` with those of `source` that are kept.
+
+    The timecode is left out, because it is written once, on the container.
+    """
     stream.metadata.clear()
     stream.metadata.update(kept_tags(source.metadata))
     stream.metadata.pop("timecode", None)

@@ -7,14 +7,14 @@ from av.filter import Graph
 
 
 class Filters:
-    """Filters for frames like `first`. Each step is "name=arguments".
+    """A filter graph for frames in the format of `first`. Each step is "name=arguments".
 
-    "palette" stands for the fork that gives each frame a palette of its own.
+    The special step "palette" quantises each frame to a palette of its own, as a GIF needs.
     """
 
     def __init__(self, first: av.VideoFrame, steps: Sequence[str]) -> None:
         self.graph = Graph()
-        self.layout = _layout(first)
+        self.frame_format = _frame_format(first)
         last = self.graph.add(
             "buffer",
             video_size=f"{first.width}x{first.height}",
@@ -25,10 +25,8 @@ class Filters:
         )
         for step in [*steps, "buffersink"]:
             if step == "palette":
-                fork, palette = (
-                    self.graph.add("split"),
-                    self.graph.add("palettegen", "stats_mode=single"),
-                )
+                fork = self.graph.add("split")
+                palette = self.graph.add("palettegen", "stats_mode=single")
                 # An ordered dither holds still from frame to frame.
                 node = self.graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=4")
                 last.link_to(fork)
@@ -43,7 +41,8 @@ class Filters:
         self.graph.configure()
 
     def fits(self, frame: av.VideoFrame) -> bool:
-        return _layout(frame) == self.layout
+        """Whether `frame` has the size, pixel format and colour tags that the graph expects."""
+        return _frame_format(frame) == self.frame_format
 
     def __call__(self, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
         """The frames that are ready after this one goes in. None flushes the rest."""
@@ -55,6 +54,6 @@ class Filters:
                 return
 
 
-def _layout(frame: av.VideoFrame) -> tuple[object, ...]:
+def _frame_format(frame: av.VideoFrame) -> tuple[object, ...]:
     colour = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
     return frame.width, frame.height, frame.format.name, *colour

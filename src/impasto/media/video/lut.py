@@ -13,13 +13,13 @@ from impasto.simd import halves, kernel, load, store_rgb
 from impasto.threads import parallel_for
 
 NODES = 33
-"""Along each axis of the table, as in most grading software."""
+"""Nodes along each axis of the table, as in most grading software."""
 MAX_LEVEL = 1023
 STRIP_ROWS = 128
 
 
 def to_srgb(frame: av.VideoFrame, space: ColourSpace) -> np.ndarray:
-    """A frame in gbrp10le as (height, width, 3) bytes, or one in gbrap10le as four channels."""
+    """Convert a gbrp10le frame to (height, width, 3) bytes, or a gbrap10le one to 4 channels."""
     green, blue, red, *alpha = (
         np.asarray(plane).view(np.uint16).reshape(frame.height, -1) for plane in frame.planes
     )
@@ -37,7 +37,11 @@ def to_srgb(frame: av.VideoFrame, space: ColourSpace) -> np.ndarray:
 
 @cache
 def _table(space: ColourSpace) -> np.ndarray:
-    """(blue, green, red, 4) in levels of 255. The last node of each axis is there twice."""
+    """Return the LUT as floats in 0..255, indexed by blue, green, red and channel.
+
+    Each axis is padded by one. That gives the last node a neighbour to interpolate with, and each
+    colour the four channels of a SIMD load.
+    """
     colours = 255 * lookup_table(space, NODES).reshape(NODES, NODES, NODES, 3)
     return np.pad(colours, (0, 1), "edge").astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Writing frames as an image sequence, which can be stopped and carried on."""
+"""Writing frames as an image sequence, which can be stopped and resumed."""
 
 import hashlib
 import json
@@ -14,9 +14,10 @@ from impasto.media.writing import encode, writable_format
 
 
 class SequenceWriter:
-    """Until it is finished, a hidden note in its folder says which job it is and how far it came.
+    """Writes numbered pictures, and records its progress in a hidden file until `finish`.
 
-    `job` must differ wherever the frames would. The same job carries on after its last frame.
+    `job` describes the work, and must differ whenever the frames would. A later writer with the
+    same `job` resumes after the last frame that was written.
     """
 
     def __init__(
@@ -27,7 +28,7 @@ class SequenceWriter:
         self.kind = writable_format(pattern, self.size)
         self.quality = quality
         self.job = _digest(job)
-        self.note = pattern.with_name(f".impasto-{_digest(pattern.name)}.json")
+        self.progress_file = pattern.with_name(f".impasto-{_digest(pattern.name)}.json")
         self.done = 0 if force else self._frames_done()
         """How many of the clip's frames an earlier run has written."""
         if not (force or self.done) and (existing := frames_of(pattern)):
@@ -36,11 +37,12 @@ class SequenceWriter:
 
     def _frames_done(self) -> int:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            noted = json.loads(self.note.read_bytes())
+            progress = json.loads(self.progress_file.read_bytes())
             # Frames that were deleted since are painted again, with all that follow them.
-            numbers = range(noted["first"], noted["first"] + noted["count"])
+            numbers = range(progress["first"], progress["first"] + progress["count"])
             present = [frame_path(self.pattern, number).exists() for number in numbers]
-            return [*present, False].index(False) if noted["job"] == self.job else 0
+            if progress["job"] == self.job:
+                return len(present) if all(present) else present.index(False)
         return 0
 
     def write(self, frame: Frame) -> None:
@@ -48,13 +50,13 @@ class SequenceWriter:
         with written_atomically(frame_path(self.pattern, frame.number), force=True) as draft:
             draft.write_bytes(encode(image, self.kind, quality=self.quality))
         self.count += 1
-        noted = {"job": self.job, "first": frame.number - self.count + 1, "count": self.count}
-        with written_atomically(self.note, force=True) as draft:
-            draft.write_text(json.dumps(noted))
+        progress = {"job": self.job, "first": frame.number - self.count + 1, "count": self.count}
+        with written_atomically(self.progress_file, force=True) as draft:
+            draft.write_text(json.dumps(progress))
 
     def finish(self) -> None:
-        with errors_about(self.note):
-            self.note.unlink(missing_ok=True)
+        with errors_about(self.progress_file):
+            self.progress_file.unlink(missing_ok=True)
 
 
 def _digest(text: str) -> str:

@@ -16,15 +16,15 @@ PLAYABLE = {
     "webm": {"opus", "vorbis"},
     "matroska": {"aac", "mp3", "opus", "vorbis", "flac", "alac", "ac3", "eac3", "dts", *_PCM},
 }
-"""FFmpeg can store many more in each, which then play as silence."""
+"""The audio codecs that players take in each container. Others would play as silence."""
 MIN_MP3_RATE = 16_000
-"""MP4 has no place for the rates below."""
-RATE = 48_000
-BITS_PER_CHANNEL = 80_000
-MAX_DRIFT = RATE // 100
+"""MP4 cannot hold MP3 at a lower sample rate."""
+SAMPLE_RATE = 48_000
+BIT_RATE_PER_CHANNEL = 80_000
+MAX_DRIFT = SAMPLE_RATE // 100
 """Samples by which sound may stray from its timestamps before it is padded or cut."""
-MAX_SILENCE = 600 * RATE
-"""A longer gap is left as a gap."""
+MAX_SILENCE = 600 * SAMPLE_RATE
+"""The longest gap, in samples, that is filled with silence. A longer one stays a gap."""
 
 
 def sound_track(output: Any, source: Any, may_copy: bool) -> "CopiedSound | EncodedSound":
@@ -33,21 +33,24 @@ def sound_track(output: Any, source: Any, may_copy: bool) -> "CopiedSound | Enco
     name = context.codec.canonical_name
     min_rate = MIN_MP3_RATE if name == "mp3" else 1
     # A damaged track may state no rate or channels, which no container takes.
-    is_sound = context.sample_rate >= min_rate and context.layout.nb_channels
-    copies = may_copy and is_sound and name in PLAYABLE[output.format.name]
+    is_valid = context.sample_rate >= min_rate and context.layout.nb_channels
+    copies = may_copy and is_valid and name in PLAYABLE[output.format.name]
     return CopiedSound(output, source) if copies else EncodedSound(output, source)
 
 
 class CopiedSound:
+    """Copies an audio track's packets without decoding them."""
+
     def __init__(self, output: Any, source: Any) -> None:
         self.output = output
         self.stream = output.add_stream_from_template(source)
-        self.last: int | None = None
+        self.last_pts: int | None = None
 
     def write(self, packet: Any) -> None:
-        """A packet that would play over the one before is dropped."""
-        if packet.pts is not None and (self.last is None or packet.pts > self.last):
-            self.last = packet.dts = packet.pts
+        """Copy a packet, unless it has no timestamp or starts no later than the one before."""
+        if packet.pts is not None and (self.last_pts is None or packet.pts > self.last_pts):
+            self.last_pts = packet.pts
+            packet.dts = packet.pts
             packet.stream = self.stream
             self.output.mux(packet)
 
@@ -56,7 +59,10 @@ class CopiedSound:
 
 
 class EncodedSound:
-    """Gaps become silence and overlaps are cut, as players count samples and not timestamps."""
+    """Transcodes an audio track to AAC, or to Opus in WebM.
+
+    Gaps become silence and overlaps are cut, because players count samples and not timestamps.
+    """
 
     def __init__(self, output: Any, source: Any) -> None:
         self.output = output
@@ -65,26 +71,30 @@ class EncodedSound:
         self.layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[self.channels]
         self.stream = output.add_stream(
             "libopus" if output.format.name == "webm" else "aac",
-            RATE,
+            SAMPLE_RATE,
             layout=self.layout,
-            bit_rate=BITS_PER_CHANNEL * min(self.channels, 6),
+            bit_rate=BIT_RATE_PER_CHANNEL * min(self.channels, 6),
         )
         self.resampler: Any = None
         self.source_format: tuple[object, ...] = ()
         self.written = 0
-        """Samples so far."""
-        self.damaged = 0
+        """The position in the output, in samples."""
+        self.damaged_packets = 0
 
     def write(self, packet: Any) -> None:
-        """None drains the decoder."""
+        """Transcode a packet, or skip it if it is damaged. None drains the decoder."""
         try:
             sounds = self.decoder.decode(packet)
         except av.FFmpegError:
-            self.damaged += 1
+            self.damaged_packets += 1
             return
         for index, sound in enumerate(sounds):
-            timed = not index and packet is not None and packet.pts is not None
-            due = round(packet.pts * packet.time_base * RATE) if timed else self.written
+            has_timestamp = index == 0 and packet is not None and packet.pts is not None
+            due = (
+                round(packet.pts * packet.time_base * SAMPLE_RATE)
+                if has_timestamp
+                else self.written
+            )
             samples = self._resampled(sound)
             if due < self.written - MAX_DRIFT or due < 0:
                 samples = samples[:, self.written - due :]
@@ -95,15 +105,18 @@ class EncodedSound:
     def close(self) -> None:
         self.write(None)
         self.output.mux(self.stream.encode(None))
-        if self.damaged:
-            NOTICES.warning("%d damaged pieces of sound became silence", self.damaged)
+        if self.damaged_packets:
+            NOTICES.warning("%d damaged pieces of sound became silence", self.damaged_packets)
 
     def _resampled(self, sound: av.AudioFrame) -> np.ndarray:
-        """(channels, samples). A broadcast changes its layout and rate between programmes."""
+        """Return (channels, samples) floats in the output's layout and rate.
+
+        The source's format can change midway, as a broadcast's does between programmes.
+        """
         source_format = sound.format.name, sound.layout.name, sound.sample_rate
         if source_format != self.source_format:
             self.source_format = source_format
-            self.resampler = av.AudioResampler("fltp", self.layout, RATE)
+            self.resampler = av.AudioResampler("fltp", self.layout, SAMPLE_RATE)
         sound.pts = None
         parts: Iterator[np.ndarray] = (part.to_ndarray() for part in self.resampler.resample(sound))
         return np.hstack([np.zeros((self.channels, 0), np.float32), *parts])
@@ -112,12 +125,15 @@ class EncodedSound:
         if due - self.written > MAX_SILENCE:
             self.written = due
         while self.written < due:
-            self._encode(np.zeros((self.channels, min(due - self.written, RATE)), np.float32))
+            self._encode(
+                np.zeros((self.channels, min(due - self.written, SAMPLE_RATE)), np.float32)
+            )
 
     def _encode(self, samples: np.ndarray) -> None:
         if samples.size:
             sound = av.AudioFrame.from_ndarray(np.nan_to_num(samples), "fltp", self.layout)
-            sound.sample_rate = RATE
-            sound.pts, sound.time_base = self.written, Fraction(1, RATE)
+            sound.sample_rate = SAMPLE_RATE
+            sound.pts = self.written
+            sound.time_base = Fraction(1, SAMPLE_RATE)
             self.output.mux(self.stream.encode(sound))
             self.written += samples.shape[1]

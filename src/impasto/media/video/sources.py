@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,13 @@ from impasto.media.video.timing import at_rate
 from impasto.opencv import cv2
 
 MILLISECOND = Fraction(1, 1000)
+CAMERA_RATE = Fraction(30)
+"""The frame rate that is assumed for a camera. Its frames are timed as they are taken."""
 
 
 @contextmanager
 def open_clip(path: Path, excerpt: Excerpt, planar: bool = False) -> Iterator[Clip]:
+    """Open a video, an animation or an image sequence. See `decoded` for `planar`."""
     with errors_about(path), ExitStack() as opened:
         if is_pattern(path):
             yield _sequence(frames_of(path), excerpt)
@@ -45,9 +49,11 @@ def open_clip(path: Path, excerpt: Excerpt, planar: bool = False) -> Iterator[Cl
 
 
 def _numbered(clip: Clip, excerpt: Excerpt) -> Clip:
-    """At the excerpt's rate, with frames that count from 1 at the start of the whole clip."""
+    """Resample a clip to the excerpt's rate, and number its frames from 1 at the clip's start."""
     if rate := excerpt.exact_rate:
-        clip.frames, clip.rate, clip.time_base = at_rate(clip.frames, rate), rate, 1 / rate
+        clip.frames = at_rate(clip.frames, rate)
+        clip.rate = rate
+        clip.time_base = 1 / rate
     first = math.ceil(excerpt.begin * clip.rate) + 1
     clip.frames = (replace(frame, number=n) for n, frame in enumerate(clip.frames, first))
     return clip
@@ -56,12 +62,13 @@ def _numbered(clip: Clip, excerpt: Excerpt) -> Clip:
 def _sequence(paths: dict[int, Path], excerpt: Excerpt) -> Clip:
     if not paths:
         raise ImpastoError("no files fit this pattern")
-    if missing := next(
-        (number + 1 for number in list(paths)[:-1] if number + 1 not in paths), None
-    ):
-        raise ImpastoError(f"frame {missing} of this sequence is missing")
-    rate, first = excerpt.exact_rate or Fraction(SEQUENCE_RATE), read_picture(paths[min(paths)])
+    for number, following in pairwise(paths):
+        if following != number + 1:
+            raise ImpastoError(f"frame {number + 1} of this sequence is missing")
+    rate = excerpt.exact_rate or Fraction(SEQUENCE_RATE)
+    first = read_picture(paths[min(paths)])
     size = excerpt.size(first.size)
+    begin = math.ceil(excerpt.begin * rate) / rate
 
     def frames() -> Iterator[Frame]:
         for index, (number, path) in enumerate(paths.items()):
@@ -73,10 +80,7 @@ def _sequence(paths: dict[int, Path], excerpt: Excerpt) -> Clip:
                     raise ImpastoError("it has another size than the sequence's first frame", path)
                 yield replace(_frame(picture, size, index / rate - begin, 1 / rate), number=number)
 
-    begin, seconds = (
-        math.ceil(excerpt.begin * rate) / rate,
-        excerpt.seconds(float(len(paths) / rate)),
-    )
+    seconds = excerpt.seconds(float(len(paths) / rate))
     return Clip(frames(), size, 1 / rate, rate, seconds, transparent=first.is_transparent)
 
 
@@ -94,12 +98,11 @@ def open_pipe(excerpt: Excerpt, planar: bool = False) -> Iterator[Clip]:
 
 
 def _animation(image: Image.Image, excerpt: Excerpt) -> Clip:
-    # A GIF counts repeats, and without a count plays once. The other formats count plays.
-    loop = image.info.get("loop")
-    plays = (1 if loop is None else loop and loop + 1) if image.format == "GIF" else loop or 0
-    opening = from_pil(image)
-    size, transparent = excerpt.size(opening.size), opening.is_transparent
-    count, first = getattr(image, "n_frames", 1), _delay(image)
+    plays = _play_count(image)
+    first_picture = from_pil(image)
+    size = excerpt.size(first_picture.size)
+    count = getattr(image, "n_frames", 1)
+    first_duration = _frame_duration(image)
 
     def frames() -> Iterator[Frame]:
         clock = Fraction(0)
@@ -109,56 +112,76 @@ def _animation(image: Image.Image, excerpt: Excerpt) -> Clip:
                     return
                 still.load()
                 if clock >= excerpt.begin:
-                    yield _frame(from_pil(still), size, clock - excerpt.begin, _delay(still))
-                clock += _delay(still)
+                    yield _frame(
+                        from_pil(still), size, clock - excerpt.begin, _frame_duration(still)
+                    )
+                clock += _frame_duration(still)
 
-    seconds = excerpt.seconds(float(count * first))
+    seconds = excerpt.seconds(float(count * first_duration))
     return Clip(
-        frames(), size, MILLISECOND, 1 / first, seconds, transparent=transparent, plays=plays
+        frames(),
+        size,
+        MILLISECOND,
+        1 / first_duration,
+        seconds,
+        transparent=first_picture.is_transparent,
+        plays=plays,
     )
 
 
-def _delay(image: Image.Image) -> Fraction:
-    """Browsers show a frame of 10 ms or less for 100."""
+def _play_count(image: Image.Image) -> int:
+    """Return how many times an animation plays, or 0 if it loops for ever."""
+    loop: int | None = image.info.get("loop")
+    if image.format != "GIF":
+        return loop or 0
+    # A GIF counts repeats and not plays, and without a count it plays once.
+    if loop is None:
+        return 1
+    return loop + 1 if loop else 0
+
+
+def _frame_duration(image: Image.Image) -> Fraction:
+    """Return the current frame's seconds on screen. As in browsers, up to 10 ms means 100 ms."""
     delay = round(image.info.get("duration", 0))
     return (delay if delay > 10 else 100) * MILLISECOND
 
 
 @contextmanager
 def open_camera(number: int, excerpt: Excerpt) -> Iterator[Clip]:
-    """Gives the newest frame each time, and drops those that painting had no time for."""
+    """Open a camera as a clip that always gives its newest frame, and drops any older ones."""
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     camera = cv2.VideoCapture(number)
-    works, newest = camera.read()
-    if not works:
+    is_working, newest = camera.read()
+    if not is_working:
         camera.release()
         raise ImpastoError("no such camera, or another program has it", f"camera {number}")
-    fresh, closing, began = threading.Event(), threading.Event(), time.monotonic()
+    has_new_frame = threading.Event()
+    closing = threading.Event()
+    began = time.monotonic()
 
-    def watch() -> None:
-        nonlocal works, newest
-        while works and not closing.is_set():
-            fresh.set()
-            works, image = camera.read()
-            newest = image if works else newest
-        fresh.set()
+    def capture() -> None:
+        nonlocal is_working, newest
+        while is_working and not closing.is_set():
+            has_new_frame.set()
+            is_working, image = camera.read()
+            newest = image if is_working else newest
+        has_new_frame.set()
 
     def frames(size: Size) -> Iterator[Frame]:
-        while fresh.wait() and works:
-            fresh.clear()
+        while has_new_frame.wait() and is_working:
+            has_new_frame.clear()
             clock = round(1000 * (time.monotonic() - began)) * MILLISECOND
             if excerpt.is_over(clock):
                 return
-            yield Frame(
-                resize(np.ascontiguousarray(newest[..., ::-1]), size), clock, Fraction(1, 30)
-            )
+            rgb = np.ascontiguousarray(newest[..., ::-1])
+            yield Frame(resize(rgb, size), clock, 1 / CAMERA_RATE)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    capture_thread = threading.Thread(target=capture, daemon=True)
+    capture_thread.start()
     try:
         size = excerpt.size(size_of(newest))
-        yield _numbered(Clip(frames(size), size, MILLISECOND, Fraction(30), live=True), excerpt)
+        yield _numbered(Clip(frames(size), size, MILLISECOND, CAMERA_RATE, live=True), excerpt)
     finally:
         closing.set()
-        watcher.join()
+        capture_thread.join()
         camera.release()

@@ -1,4 +1,4 @@
-"""Frames on another clock: at a steady rate, or each with its frame of a matte."""
+"""Resampling frames to a constant rate, and pairing them with the frames of a matte."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,40 +17,56 @@ from impasto.opencv import cv2
 
 MATTE_TOLERANCE = 8
 """Levels by which compression moves a matte's black and white."""
+MATTE_REACH = 1.5
+"""A matte's last frame still serves for frames that start within this many of its durations."""
 
 
 def at_rate(frames: Iterator[Frame], rate: Fraction) -> Iterator[Frame]:
-    """Frames are dropped or repeated: each tick shows the one that covers its middle."""
+    """Drop or repeat frames to give a constant rate, and at least one frame.
+
+    Each output frame is the input frame that is on screen at its midpoint.
+    """
     tick = 0
     for frame, following in pairwise(chain(frames, [None])):
         assert frame is not None
         end = following.time if following else frame.time + frame.duration
-        while (tick + Fraction(1, 2)) / rate <= end or not (tick or following):
+        is_last = following is None
+        while (tick + Fraction(1, 2)) / rate <= end or (is_last and tick == 0):
             yield replace(frame, time=tick / rate, duration=1 / rate)
             tick += 1
 
 
 def with_matte(frames: Iterator[Frame], mattes: Iterator[Frame], name: Path) -> Iterator[Frame]:
-    """Each frame with the `mask` that is shown in its middle."""
+    """Give each frame, as its `mask`, the matte's frame that is on screen at its midpoint.
+
+    Raises if the matte ends before the clip does. `name` is the matte's path.
+    """
 
     def next_matte() -> Frame | None:
         with errors_about(name):
             return next(mattes, None)
 
-    current, coming = None, next_matte()
+    current = None
+    upcoming = next_matte()
     for frame in frames:
         middle = frame.time + frame.duration / 2
-        while coming and (current is None or coming.time < middle):
-            current, coming = coming, next_matte()
-        if current is None or (not coming and frame.time > current.time + 1.5 * current.duration):
+        while upcoming and (current is None or upcoming.time < middle):
+            current = upcoming
+            upcoming = next_matte()
+        if current is None or (
+            not upcoming and frame.time > current.time + MATTE_REACH * current.duration
+        ):
             raise ImpastoError(
                 f"the matte {name} ends at {float(frame.time):.1f} s, before the clip"
             )
-        yield replace(frame, mask=_levels(current, is_compressed=not is_pattern(name)))
+        yield replace(frame, mask=_mask_of(current, is_compressed=not is_pattern(name)))
 
 
-def _levels(matte: Frame, is_compressed: bool) -> np.ndarray:
-    """Its opacity, if it has any, or else its brightness."""
+def _mask_of(matte: Frame, is_compressed: bool) -> np.ndarray:
+    """Return a matte frame's alpha if it has any, or else its brightness, as bytes.
+
+    The brightness of a compressed matte is stretched, so that its black and white are pure again.
+    """
     picture = Picture(matte.pixels, matte.alpha)
     if not is_compressed or picture.is_transparent:
         return read_mask_bytes(picture.to_array())

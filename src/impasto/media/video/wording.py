@@ -19,16 +19,21 @@ _EVERYDAY_NUMBER = re.compile(
 _PRECISE_NUMBER = re.compile(
     r"\d{5} | \d[.,]\d\d | \d[.,]\d .* \d[.,]\d | \d\s*°\s*\d | ///", re.VERBOSE | re.DOTALL
 )
-"""Also a pair of decimals, degrees with minutes, and the mark of a three-word address."""
+"""Matches five digits, two decimal places, two decimals, degrees with minutes, or what3words."""
 _CODE = re.compile(r"(?=[a-z\d+]{5})[a-z\d+]*(\d[a-z+]+\d|[a-z]\d+[a-z])", re.IGNORECASE)
+"""Matches a word of five or more characters that mixes letters and digits, as a geohash does."""
 MAX_LENGTH = 1000
-"""No subtitle or title is longer."""
+"""Text of more characters than this is taken for data, as no subtitle or title is so long."""
 
 
 def is_plain_wording(text: str) -> bool:
+    """Whether `text` is free of numbers and codes that could give a position."""
     if len(text) > MAX_LENGTH:
         return False
     rest = _EVERYDAY_NUMBER.sub("", text)
     if sum(map(str.isdigit, rest)) > MAX_DIGITS:
         return False
-    return not (_PRECISE_NUMBER.search(rest) or any(map(_CODE.match, re.split(r"[^\w+]", rest))))
+    if _PRECISE_NUMBER.search(rest):
+        return False
+    words = re.split(r"[^\w+]", rest)
+    return not any(_CODE.match(word) for word in words)

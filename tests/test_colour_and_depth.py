@@ -260,3 +260,16 @@ def test_masks_are_scored_against_a_truth_of_0_and_1(folder):
     assert (rows["perfect"]["IoU"].value, rows["empty"]["IoU"].value) == (1, 0)
     with pytest.raises(impasto.ImpastoError, match="another shape"):
         impasto.mask_quality("cut", "truth")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_tiff_page_without_pixels_is_refused(tmp_path, dtype):
+    path = tmp_path / "empty.tif"
+    tifffile.imwrite(path, sample(24, 16).astype(dtype), byteorder="<")
+    with tifffile.TiffFile(path) as tiff:
+        entry = tiff.pages[0].tags["StripOffsets"].offset
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<H", data, entry, 65_000)  # A private tag, which readers pass over.
+    path.write_bytes(data)
+    with pytest.raises(impasto.ImpastoError, match="a page has no pixels"):
+        read_picture(path)

@@ -92,6 +92,20 @@ def test_any_sound_plays_and_stays_with_its_picture(kind, suffix):
     assert codec in PLAYED.get(suffix, {codec})
 
 
+def test_a_sound_track_that_states_no_channels_is_encoded_anew(tmp_path, caplog):
+    source = write_clip(tmp_path / "in.mov", pan(), sound="pcm_s16le")
+    data = bytearray(source.read_bytes().replace(b"chan", b"free"))
+    channel_count = data.rindex(b"sowt") + 20
+    data[channel_count : channel_count + 2] = bytes(2)
+    source.write_bytes(data)
+    with av.open(source) as damaged:
+        assert damaged.streams.audio[0].codec_context.layout.nb_channels == 0
+
+    frames, _ = copied(source, tmp_path / "out.mov")
+    assert len(frames) == len(pan())
+    assert "damaged pieces of sound became silence" in caplog.text
+
+
 @settings(max_examples=10)
 @given(
     st.sampled_from(["aac", "ac3", "mp2"]),

@@ -93,6 +93,7 @@ def orientation_steps(frame: av.VideoFrame) -> list[str]:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return []
+    # These are the four entries of the 3x3 matrix that rotate and mirror.
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     sideways = abs(b) > abs(a)
     across, down = (c, b) if sideways else (a, d)

@@ -88,10 +88,10 @@ def race(rgb: np.ndarray, painting: Path) -> None:
     goal, baseline = plain_lbfgs(judge, photo)
     print(f"plain L-BFGS: loss {goal:.5f} in {baseline:.1f} s")
 
-    plan = [*method.plan(size)[:-1], (size, 2 * PLAIN_STEPS)]
+    plan = [*method.schedule(size)[:-1], (size, 2 * PLAIN_STEPS)]
     began, judging = time.perf_counter(), 0.0
     with reusing_large_blocks():
-        for loss, image in method.improve(pixels, keep, plan):
+        for loss, image in method.iterate(pixels, keep, plan):
             if image.shape == photo.shape and loss < 1.02 * goal:
                 paused = time.perf_counter()
                 loss = float(plain_loss(judge, image))

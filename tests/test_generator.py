@@ -7,6 +7,7 @@ import torch
 from conftest import ARTISTS, DATA, SECOND, difference, inputs, psnr, tiny_generator, whole
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from impasto.modelfile import BUNDLED
 from impasto.networks.config import PRESETS
@@ -93,10 +94,12 @@ def test_strips_match_the_whole(rows, columns, strip, level, last_kernel, change
 @pytest.mark.parametrize("print_size", [False, True])
 def test_the_bundled_model_has_no_seams_between_strips(monkeypatch, print_size):
     if print_size:
-        monkeypatch.setattr(streamed, "HELD_PIXELS", 0)
+        monkeypatch.setattr(streamed, "MAX_HELD_PIXELS", 0)
         monkeypatch.setattr(engine, "MAX_STRIP_WIDTH", 0)
         monkeypatch.setattr(
-            winograd, "pays", lambda conv, pixels: conv.in_channels > 100 and conv.stride == (1, 1)
+            winograd,
+            "is_worthwhile",
+            lambda conv, pixels: conv.in_channels > 100 and conv.stride == (1, 1),
         )
     generator, given = load_generator(BUNDLED), inputs(400, 592, artists=ARTISTS)
     shares = []
@@ -123,3 +126,22 @@ def test_half_precision_stays_above_45_db(monkeypatch, dtype, in_strips):
         monkeypatch.setattr(streamed, "CPU_STRIP", 2**16)
     generator, given = load_generator(BUNDLED), inputs(80, 144, artists=ARTISTS)
     assert psnr(FastGenerator(generator, dtype)(*given), whole(generator, *given)) > 45
+
+
+def test_strips_use_no_product_that_torch_would_give_to_triton(monkeypatch):
+    """On CUDA that is a batched product over one row, and it fails without a C compiler."""
+    inner_sizes = []
+
+    class Products(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+            if function.overloadpacket in (torch.ops.aten.bmm, torch.ops.aten.matmul):
+                inner_sizes.append(arguments[0].shape[-1])
+            return function(*arguments, **(keywords or {}))
+
+    monkeypatch.setattr(streamed, "CPU_STRIP", 1)
+    # The smallest map has nine rows, so its second strip has one.
+    generator, given = tiny_generator(), inputs(144, 32)
+    with Products():
+        painted = FastGenerator(generator)(*given)
+    assert min(inner_sizes) > 1
+    assert difference(painted, whole(generator, *given)).max() <= 1

@@ -103,7 +103,7 @@ def with_triton(monkeypatch):
     monkeypatch.setattr(graphed.GraphedGenerator, "_fused_pass", counted)
     monkeypatch.setattr(graphed, "CudaGraph", ReplayedGraph)
     fast = engine.FastGenerator(tiny_generator().to(DEVICE))
-    fast.has_triton = True
+    fast.can_fuse = True
     return fast, passes
 
 
@@ -132,6 +132,14 @@ def test_fused_kernels_that_disagree_are_not_used(with_triton, monkeypatch):
     with pytest.warns(UserWarning, match="differ from plain PyTorch"):
         painted = fast.for_frames(32 * 32)(*given)
     assert torch.equal(painted, fast(*given))
+
+
+@pytest.mark.parametrize("has_compiler", [False, True])
+def test_frames_are_fused_only_where_triton_can_compile(has_compiler, monkeypatch):
+    monkeypatch.setattr(engine, "can_compile", lambda: has_compiler)
+    monkeypatch.setattr(engine, "Folded", lambda *_, **__: MagicMock(device=torch.device("cuda")))
+    paint = engine.FastGenerator(tiny_generator()).for_frames(32 * 32)
+    assert type(paint) is (graphed.GraphedGenerator if has_compiler else engine.FastGenerator)
 
 
 def test_two_threads_never_capture_at_once(monkeypatch):

@@ -14,7 +14,7 @@ import impasto
 from impasto.networks.fast import frozen
 from impasto.networks.vgg import Vgg
 from impasto.painting.like import objective
-from impasto.painting.like.descent import descend
+from impasto.painting.like.descent import lbfgs
 from impasto.painting.like.losses import CONTENT_LAYER, content_loss, gram_sum, style_loss
 from impasto.painting.like.objective import Objective, grams_of
 
@@ -69,7 +69,7 @@ def test_tiles_give_the_whole_pictures_gradient(vgg, monkeypatch):
     photo, image, alpha = tensor(421, 203), tensor(421, 203, 1), tensor(20, 10)[:, :1]
     grams = grams_of(vgg, tensor(48, 48, 2))
     loss, gradient = Objective(vgg, photo, grams, alpha)(image)
-    monkeypatch.setattr(objective, "TILE", 128)
+    monkeypatch.setattr(objective, "TILE_SIDE", 128)
     tiled = Objective(vgg, photo, grams, alpha)
     tiled_loss, tiled_gradient = tiled(image)
     assert len(tiled.tiles) == 8 and tiled_loss == pytest.approx(loss, rel=1e-4)
@@ -96,9 +96,7 @@ def test_vgg_layers_are_timms(weights, vgg):
 
 def test_descent_solves_an_ill_scaled_problem():
     scales = torch.logspace(0, 3, 48).view(1, 3, 4, 4)
-    steps = descend(
-        lambda x: (float((scales * x * x).sum()), 2 * scales * x), torch.ones(1, 3, 4, 4)
-    )
+    steps = lbfgs(lambda x: (float((scales * x * x).sum()), 2 * scales * x), torch.ones(1, 3, 4, 4))
     seen = [loss for loss, _ in islice(steps, 80)]
     assert seen == sorted(seen, reverse=True) and seen[-1] < 1e-6 * seen[0]
 
@@ -184,7 +182,7 @@ def test_a_frozen_convolution_and_its_gradient_match_the_plain_ones(batch, heigh
     conv = torch.nn.Conv2d(5, 7, 3, padding=1).requires_grad_(False)
     features = torch.randn(batch, 5, height, width, requires_grad=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(frozen, "STRIP", 600)
+        patch.setattr(frozen, "STRIP_VALUES", 600)
         results = frozen.FrozenConv(conv)(features), conv(features).relu()
         gradients = [torch.autograd.grad(made.square().sum(), features)[0] for made in results]
     torch.testing.assert_close(*results, atol=1e-4, rtol=0)

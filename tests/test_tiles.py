@@ -10,7 +10,7 @@ from conftest import ARTISTS, SECOND, difference, inputs, psnr, sample, tiny_gen
 from hypothesis import given
 from hypothesis import strategies as st
 
-from impasto import threads
+from impasto import simd, threads
 from impasto.modelfile import BUNDLED
 from impasto.networks.canvas import tile_grid
 from impasto.networks.fast import quantised
@@ -158,3 +158,17 @@ class TestThreads:
         on_three = fast(*given)
         torch.set_num_threads(1)
         assert torch.equal(fast(*given), on_three)
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
+    def refuse(*_, **__):
+        refusals.append(1)
+        raise PermissionError
+
+    def double(values):
+        simd.store(values, (0,), simd.load(values, (0,), 4) * 2)
+
+    refusals, values = [], np.arange(4, dtype=np.float32)
+    monkeypatch.setattr("os.makedirs", refuse)
+    simd.kernel(double)(values)
+    assert refusals and values.tolist() == [0, 2, 4, 6]

@@ -35,7 +35,10 @@ def choose_device(name: str) -> torch.device:
 
 
 def _has_kernels(device: torch.device) -> bool:
-    """Machine code runs on later cards of its generation, and PTX on all later cards."""
+    """Whether this build of torch has kernels that run on `device`.
+
+    Machine code runs on later cards of its own generation, and PTX on all later cards.
+    """
     if device.type != "cuda" or torch.version.hip:
         return True
     major, minor = torch.cuda.get_device_capability(device)
@@ -48,12 +51,12 @@ def _has_kernels(device: torch.device) -> bool:
 
 
 def exclusive(device: torch.device) -> AbstractContextManager[object]:
-    """To hold around all work on `device`. torch's MPS backend is not safe among threads."""
+    """A lock to hold around all work on `device`. Only MPS needs one, as it is not thread-safe."""
     return _MPS_LOCK if device.type == "mps" else nullcontext()
 
 
 def quick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
-    """bfloat16 where the hardware computes in it; elsewhere it is emulated, and slow."""
+    """bfloat16 if the hardware computes in it and `precision` allows, and else float32."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:

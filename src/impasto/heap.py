@@ -6,10 +6,18 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
-_KEPT, _DEFAULT_MMAP_MAX = 2**29, 65536
+# The numbers of mallopt's parameters, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_MMAP_MAX = -4
+
+_DEFAULT_MMAP_MAX = 65536
+_NEVER_TRIM = 2**31 - 1
+_TRIM_THRESHOLD_BYTES = 2**29
+_MMAP_THRESHOLD_BYTES = 2**25
+
 _glibc: ctypes.CDLL | None = None
-"""Set once malloc is Impasto's to tune."""
+"""The C library, once `allow_malloc_tuning` has been called and applies."""
 
 
 def allow_malloc_tuning() -> None:
@@ -21,20 +29,20 @@ def allow_malloc_tuning() -> None:
     global _glibc
     if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         _glibc = ctypes.CDLL(None)
-        _glibc.mallopt(_M_TRIM_THRESHOLD, _KEPT)
-        _glibc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        _glibc.mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD_BYTES)
+        _glibc.mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD_BYTES)
 
 
 @contextmanager
 def reusing_large_blocks() -> Iterator[None]:
-    """For loops that make and free the same large maps at each step. They go back at the end."""
+    """Keep all freed memory until the block ends, for loops that allocate the same large maps."""
     if libc := _glibc:
         libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_TRIM_THRESHOLD, _NEVER_TRIM)
     try:
         yield
     finally:
         if libc:
             libc.mallopt(_M_MMAP_MAX, _DEFAULT_MMAP_MAX)
-            libc.mallopt(_M_TRIM_THRESHOLD, _KEPT)
+            libc.mallopt(_M_TRIM_THRESHOLD, _TRIM_THRESHOLD_BYTES)
             libc.malloc_trim(0)

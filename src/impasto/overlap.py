@@ -13,7 +13,7 @@ Parameters = ParamSpec("Parameters")
 
 
 def prefetch(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
-    """`items`, fetched by another thread up to `depth` in advance. None may be None."""
+    """Yield `items`, which another thread fetches up to `depth` in advance. No item may be None."""
     pool = ThreadPoolExecutor(1)
     try:
         waiting = deque(pool.submit(next, items, None) for _ in range(depth))
@@ -52,16 +52,17 @@ def in_background(
     def attempt(call: Callable[[], None]) -> None:
         nonlocal has_failed
         if not has_failed:
+            # The flag stays set only if the call raises.
             has_failed = True
             call()
             has_failed = False
 
-    def hand_over(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> None:
+    def submit_call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> None:
         waiting.append(pool.submit(attempt, partial(work, *arguments, **keywords)))
         while waiting and (len(waiting) > depth or waiting[0].done()):
             waiting.popleft().result()
 
     with ThreadPoolExecutor(1) as pool:
-        yield hand_over
+        yield submit_call
     for future in waiting:
         future.result()

@@ -38,8 +38,8 @@ def helper_threads(device: torch.device | None = None) -> int:
 def parallel_for(work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
     """Call `work` on every task, in any order and on all cores. It should release the GIL.
 
-    torch runs on one thread within `work`, and in inference mode. After an error or Ctrl-C no
-    further task starts, and those under way end before the error is raised.
+    No task may be None. torch runs on one thread within `work`, and in inference mode. After an
+    error or Ctrl-C no further task starts, and those under way end before the error is raised.
     """
     remaining = list(reversed(tasks))
 
@@ -86,18 +86,21 @@ def _torch_threads(count: int) -> Iterator[None]:
     if count == before:
         yield
         return
-    noted = getattr(_local, "cores", None)
+    cores_before = getattr(_local, "cores", None)
     _local.cores = cores
     try:
         _set_own_torch_threads(count, cores)
         yield
     finally:
         _set_own_torch_threads(before, cores)
-        _local.cores = noted
+        _local.cores = cores_before
 
 
 def _set_own_torch_threads(count: int, usual: int) -> None:
-    """torch keeps a count for each thread, and gives new threads the one that was set last."""
+    """Set this thread's count, and leave `usual` as the one for new threads.
+
+    torch keeps a count for each thread, and gives a new thread the one that was set last.
+    """
     with _SETTING_THREADS:
         # A thread takes its count at its first use of torch, which must not come afterwards.
         torch.get_num_threads()

@@ -5,17 +5,21 @@ import numpy as np
 from impasto.media.picture import resize
 
 CELLS = 5
-"""Along each side of a grid."""
+"""The number of cells along each side of a grid."""
 SUPERPIXELS = ((8, 10), (14, 20), (22, 10), (32, 20))
 """SLIC's two parameters: the number of regions, and how compact they are."""
 SIDE = 128
-"""Of the label maps, and so of the importance that is read from them."""
+"""The side of the label maps, and so of the importance that is read from them."""
 
 
 def grids(shifts: int) -> list[np.ndarray]:
     """The same grid at `shifts` even steps along a cell's diagonal."""
-    lines = ((np.arange(SIDE) * CELLS / SIDE + step / shifts).astype(int) for step in range(shifts))
-    return [line[:, None] * (line[-1] + 1) + line for line in lines]
+    divisions = []
+    for shift in range(shifts):
+        cells = (np.arange(SIDE) * CELLS / SIDE + shift / shifts).astype(int)
+        cells_per_row = cells[-1] + 1
+        divisions.append(cells[:, None] * cells_per_row + cells)
+    return divisions
 
 
 def superpixels(rgb: np.ndarray) -> list[np.ndarray]:

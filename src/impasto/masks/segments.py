@@ -7,36 +7,38 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from torch import Tensor
 
-from impasto.masks.occlusion import stretched
+from impasto.masks.occlusion import min_max_scaled
 from impasto.media.picture import resize
 from impasto.media.sizes import size_of
 from impasto.networks.recognisers import PatchFeatures, Segmenter
 
-POINTS = 12
-"""Prompts for SAM, spread over the important part."""
+POINT_PROMPTS = 12
+"""The number of points that SAM is prompted with, spread over the important part."""
 BREAK_EVEN = 0.4
 """A segment gains by covering importance above this, and loses by covering importance below."""
 MIN_GAIN = 0.03
-"""The share of all there is to gain that a segment must add."""
+"""A segment is taken only if it adds this share of the largest possible gain."""
 AFFINITY_SHARPNESS = 5
 """The inverse temperature of the softmax over patches' cosine similarities."""
 ATTENTION_QUANTILE = 0.95
 """DINO's attention is clipped here, as a few patches take most of it."""
 ATTENTION_WEIGHT = 0.35
-"""Of that attention in the seed, beside 1 for the classifier's importance."""
+"""The weight of that attention before diffusion, beside 1 for the classifier's importance."""
 DETECTION_BOOST = 0.6
 """Importance rises by this share within a detected object."""
 BOTTOM_EDGE_WEIGHT = 0.3
-"""Beside 1 for the other edges of the picture, as the bottom is where subjects are cut off."""
+"""The bottom edge counts for less than the others, as that is where subjects are cut off."""
+BORDER_PENALTY_POWER = 3
+"""A segment's confidence is multiplied by this power of the share of the border that it avoids."""
 BOX_LEVELS = (0.35, 0.55)
 """A low level of importance boxes a whole subject, and a high one tells neighbours apart."""
 MIN_ISLAND_SHARE = 0.08
-"""An island with less of the important area than this gets no box."""
+"""A connected component with less than this share of the important area gets no box."""
 EDGE_STEEPNESS = 4
 """Multiplies SAM's logits, so that the mask's edge is about a pixel wide."""
 
 
-def spread(rgb: np.ndarray, importance: np.ndarray, network: PatchFeatures) -> np.ndarray:
+def diffuse(rgb: np.ndarray, importance: np.ndarray, network: PatchFeatures) -> np.ndarray:
     """Share importance among patches that look alike, from an object's face to the rest of it."""
     features, attention = network(rgb)
     shape = (network.PATCHES, network.PATCHES)
@@ -45,30 +47,33 @@ def spread(rgb: np.ndarray, importance: np.ndarray, network: PatchFeatures) -> n
     attention = (attention / attention.quantile(ATTENTION_QUANTILE)).clamp(max=1)
     seed = torch.from_numpy(resize(importance, shape)).flatten() + ATTENTION_WEIGHT * attention
     diffused = affinity @ (affinity @ seed)
-    return stretched(resize(diffused.view(shape).numpy(), size_of(importance)))
+    return min_max_scaled(resize(diffused.view(shape).numpy(), size_of(importance)))
 
 
 def snap(
     rgb: np.ndarray, importance: np.ndarray, things: np.ndarray, people: np.ndarray, sam: Segmenter
 ) -> np.ndarray:
-    """The segments that best cover `importance`, and every one of `people`, in 0..1.
+    """A mask in 0..1 of the segments that best cover `importance`, and of all `people`.
 
-    `things` and `people` are boxes. A thing gains importance, but is not sure to be taken.
+    `things` and `people` are boxes. A thing gains importance, but may still be left out.
     """
-    boxes = np.concatenate([_boxes(importance), things, people])
-    logits, quality = sam(rgb, _points(importance), boxes)
+    boxes = np.concatenate([_box_prompts(importance), things, people])
+    logits, quality = sam(rgb, _point_prompts(importance), boxes)
     # SAM's logits carry a faint checkerboard.
     logits = F.avg_pool2d(logits, 3, 1, 1, count_include_pad=False)
     # SAM's stability score: how little a segment changes with the threshold.
     stability = (logits > 1).sum((2, 3)) / (logits > -1).sum((2, 3)).clamp(min=1)
-    trust = quality * stability
-    detected = [logits[row, trust[row].argmax()] for row in range(-len(things) - len(people), 0)]
+    confidence = quality * stability
+    # The detector's boxes were the last prompts. Each stands for the best of its three segments.
+    detector_rows = range(len(logits) - len(things) - len(people), len(logits))
+    detected = [logits[row, confidence[row].argmax()] for row in detector_rows]
     importance = resize(importance, (logits.shape[3], logits.shape[2]))
     if detected:
         is_detected = (torch.stack(detected).amax(0) > 0).numpy()
-        importance = stretched(importance * (1 + DETECTION_BOOST * is_detected))
-    trust = trust * (1 - _along_the_frame(logits > 0)) ** 3
-    chosen = _cover(logits.flatten(0, 1), trust.flatten(), importance) + detected[len(things) :]
+        importance = min_max_scaled(importance * (1 + DETECTION_BOOST * is_detected))
+    confidence = confidence * (1 - _border_share(logits > 0)) ** BORDER_PENALTY_POWER
+    detected_people = detected[len(things) :]
+    chosen = _greedy_cover(logits.flatten(0, 1), confidence.flatten(), importance) + detected_people
     if not chosen:
         return np.zeros(importance.shape, np.float32)
     # Closing the union fills the hairlines between segments that touch.
@@ -79,8 +84,8 @@ def snap(
     return (EDGE_STEEPNESS * enlarged).sigmoid().numpy()
 
 
-def _along_the_frame(inside: Tensor) -> Tensor:
-    """The share of the picture's edge that each segment lines, as skies and walls do."""
+def _border_share(inside: Tensor) -> Tensor:
+    """The share of the picture's border that each segment touches. Skies and walls touch much."""
     top, bottom, left, right = (
         line.float().mean(-1)
         for line in (inside[..., 1, :], inside[..., -2, :], inside[..., 1], inside[..., -2])
@@ -88,35 +93,35 @@ def _along_the_frame(inside: Tensor) -> Tensor:
     return (top + BOTTOM_EDGE_WEIGHT * bottom + left + right) / (3 + BOTTOM_EDGE_WEIGHT)
 
 
-def _cover(logits: Tensor, trust: Tensor, importance: np.ndarray) -> list[Tensor]:
+def _greedy_cover(logits: Tensor, confidence: Tensor, importance: np.ndarray) -> list[Tensor]:
     """Take the segment that gains most, until none gains enough."""
     inside = (logits > 0).flatten(1).float()
     worth = torch.from_numpy(importance).float().flatten() - BREAK_EVEN
     min_gain = MIN_GAIN * worth.relu().sum()
     chosen: list[Tensor] = []
     while True:
-        gain, best = (inside @ worth * trust.square()).max(0)
+        gain, best = (inside @ worth * confidence.square()).max(0)
         if not gain > min_gain:
             return chosen
         chosen.append(logits[best])
         worth = worth * (1 - inside[best])
 
 
-def _points(importance: np.ndarray) -> np.ndarray:
-    """(x, y) in 0..1, well inside the important part and far from each other."""
+def _point_prompts(importance: np.ndarray) -> np.ndarray:
+    """Points (x, y) in 0..1 well inside the important part, by weighted farthest-point sampling."""
     inner = ndimage.binary_erosion(importance > threshold_otsu(importance), iterations=2)
     places = np.argwhere(inner | (importance == importance.max()))
     weights = importance[tuple(places.T)]
     points = [places[weights.argmax()]]
     distances = np.full(len(places), np.inf)
-    while len(points) < POINTS:
+    while len(points) < POINT_PROMPTS:
         distances = np.minimum(distances, np.linalg.norm(places - points[-1], axis=1))
         points.append(places[(distances * weights).argmax()])
     return ((np.array(points) + 0.5) / importance.shape)[:, ::-1]
 
 
-def _boxes(importance: np.ndarray) -> np.ndarray:
-    """Around the larger islands of importance, at a low and at a high level."""
+def _box_prompts(importance: np.ndarray) -> np.ndarray:
+    """Boxes in 0..1 around the larger connected components, at each of `BOX_LEVELS`."""
     boxes = []
     for level in BOX_LEVELS:
         islands, _ = ndimage.label(importance > level)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from impasto.devices import exclusive
 from impasto.masks import regions, segments
-from impasto.masks.occlusion import occlusion, stretched
+from impasto.masks.occlusion import min_max_scaled, occlusion
 from impasto.masks.options import MaskOptions, Method
 from impasto.media.images import read_picture
 from impasto.media.picture import ImageSource, NotArray, Picture, resize
@@ -19,32 +19,36 @@ from impasto.networks.pretrained import shared
 from impasto.networks.recognisers import Classifier, Detector, PatchFeatures, Segmenter
 
 WORKING_SIDE = 1024
-SCENERY = [970, 972, 974, 975, 976, 977, 978, 979, 980]
+"""A larger picture is first shrunk to this longer side."""
+IMAGENET_CLASS_COUNT = 1000
+SCENERY_CLASSES = [970, 972, 974, 975, 976, 977, 978, 979, 980]
 """ImageNet's alp, cliff, geyser, lakeside, promontory, sandbar, seashore, valley and volcano."""
 MIN_FOCUS = 2.4
-"""Peak over mean importance, times mean over edge importance, in a picture with a subject."""
+"""Importance with a lower (peak / mean) * (mean / edge) than this shows no subject."""
 CENTRE_SPREAD = 0.35
 """Standard deviation of the preference for the centre, as a share of the picture's side."""
 MAX_SCENERY = 0.25
-"""With more probability than this on `SCENERY`, a picture without objects has no subject."""
-MIN_PERSON_AREA, MIN_THING_AREA, MAX_THING_AREA = 0.003, 0.02, 0.9
-"""Shares of the picture. A box that fills it, such as a table's, is the ground."""
+"""A picture without objects has no subject if `SCENERY_CLASSES` are more probable than this."""
+MIN_PERSON_AREA = 0.003
+MIN_THING_AREA = 0.02
+MAX_THING_AREA = 0.9
+"""Limits on a box's share of the picture. One that fills it, such as a table's, is background."""
 PASSER_BY_RATIO = 25
 """A person whose box is this many times smaller than the largest one's is a passer-by."""
 
 
-class Recipe(NamedTuple):
+class MethodSteps(NamedTuple):
     divide: Callable[[np.ndarray], list[np.ndarray]]
     """From RGB bytes to the label maps whose regions are rated."""
     snaps: bool = False
     """Whether the result is snapped to the outlines of objects."""
 
 
-METHODS: dict[Method, Recipe] = {
-    "patch": Recipe(lambda rgb: regions.grids(shifts=1)),
-    "shifted": Recipe(lambda rgb: regions.grids(shifts=3)),
-    "superpixel": Recipe(regions.superpixels),
-    "segment": Recipe(regions.superpixels, snaps=True),
+METHODS: dict[Method, MethodSteps] = {
+    "patch": MethodSteps(lambda rgb: regions.grids(shifts=1)),
+    "shifted": MethodSteps(lambda rgb: regions.grids(shifts=3)),
+    "superpixel": MethodSteps(regions.superpixels),
+    "segment": MethodSteps(regions.superpixels, snaps=True),
 }
 
 
@@ -69,28 +73,30 @@ class SubjectFinder:
 
     def __init__(self, options: MaskOptions) -> None:
         self.options = options
-        self.recipe = METHODS[options.method]
-        segment = self.recipe.snaps
+        self.steps = METHODS[options.method]
         self.classifier = shared(Classifier, options, options.classifier)
         self.detector = None if options.literal else shared(Detector, options)
-        self.features = shared(PatchFeatures, options) if segment and not options.literal else None
-        self.segmenter = shared(Segmenter, options) if segment else None
+        diffuses = self.steps.snaps and not options.literal
+        self.features = shared(PatchFeatures, options) if diffuses else None
+        self.segmenter = shared(Segmenter, options) if self.steps.snaps else None
 
     @torch.inference_mode()
     def __call__(self, picture: Picture) -> np.ndarray:
         """A small square map in 0..1, to stretch over the picture. All 0 if it has no subject."""
-        rgb = resize(picture.rgb, fit(picture.size, min(max(picture.size), WORKING_SIDE)))
-        rated, logits = occlusion(rgb, self.recipe.divide(rgb), self.classifier, self.options)
+        long_side = min(max(picture.size), WORKING_SIDE)
+        rgb = resize(picture.rgb, fit(picture.size, long_side))
+        sensitivity, logits = occlusion(rgb, self.steps.divide(rgb), self.classifier, self.options)
 
-        mask = stretched(rated)
+        mask = min_max_scaled(sensitivity)
         things = people = np.zeros((0, 4))
         if self.detector:
-            things, people = _notable(*self.detector(rgb))
-            if not (len(things) or len(people) or _stands_out(rated, logits)):
+            things, people = _notable_objects(*self.detector(rgb))
+            if not (len(things) or len(people) or _stands_out(sensitivity, logits)):
                 return np.zeros_like(mask)
-            mask = stretched(mask * _blob(np.array([0.5, 0.5]), CENTRE_SPREAD, power=2))
+            centre_prior = _blob(np.array([0.5, 0.5]), CENTRE_SPREAD, power=2)
+            mask = min_max_scaled(mask * centre_prior)
         if self.features:
-            mask = segments.spread(rgb, mask, self.features)
+            mask = segments.diffuse(rgb, mask, self.features)
         if self.segmenter:
             return segments.snap(rgb, mask, things, people, self.segmenter)
         return np.max([mask, *(_head(box, picture.size) for box in people)], axis=0)
@@ -102,8 +108,8 @@ class SubjectFinder:
         return np.array(Image.fromarray(mask).resize(picture.size, Image.Resampling.BILINEAR))
 
 
-def _notable(boxes: np.ndarray, is_person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Things of some size, and people other than far-off passers-by."""
+def _notable_objects(boxes: np.ndarray, is_person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes of things of a fair size, and those of people other than far-off passers-by."""
     areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
     largest = areas[is_person].max(initial=0)
     people = is_person & (areas > max(MIN_PERSON_AREA, largest / PASSER_BY_RATIO))
@@ -111,20 +117,25 @@ def _notable(boxes: np.ndarray, is_person: np.ndarray) -> tuple[np.ndarray, np.n
     return boxes[things], boxes[people]
 
 
-def _stands_out(rated: np.ndarray, logits: Tensor) -> bool:
+def _stands_out(sensitivity: np.ndarray, logits: Tensor) -> bool:
     """Whether importance has a peak away from the edges, in something other than scenery."""
-    if len(logits) == 1000 and logits.softmax(0)[SCENERY].sum() > MAX_SCENERY:
+    if (
+        len(logits) == IMAGENET_CLASS_COUNT
+        and logits.softmax(0)[SCENERY_CLASSES].sum() > MAX_SCENERY
+    ):
         return False
-    spread = stretched(rated)
-    edge = np.concatenate([spread[0], spread[-1], spread[:, 0], spread[:, -1]]).mean()
-    return bool(rated.max() * spread.mean() > MIN_FOCUS * rated.mean() * edge)
+    scaled = min_max_scaled(sensitivity)
+    edge = np.concatenate([scaled[0], scaled[-1], scaled[:, 0], scaled[:, -1]]).mean()
+    return bool(sensitivity.max() * scaled.mean() > MIN_FOCUS * sensitivity.mean() * edge)
 
 
 def _head(box: np.ndarray, size: Size) -> np.ndarray:
     """A soft patch over the top of a person's box, as high as the box is wide."""
     left, top, right, bottom = box
-    half = np.array([right - left, min(bottom - top, (right - left) * size[0] / size[1])]) / 2
-    return _blob(np.array([left, top]) + half, half, power=8)
+    width = right - left
+    height = min(bottom - top, width * size[0] / size[1])
+    radii = np.array([width, height]) / 2
+    return _blob(np.array([left, top]) + radii, radii, power=8)
 
 
 def _blob(centre: np.ndarray, radius: np.ndarray | float, power: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from impasto.networks.layers import Layer
 
-SLOPE = 0.2
-"""Of the leaky ReLU."""
+LEAKY_SLOPE = 0.2
+"""The leaky ReLU's slope for negative inputs."""
 
 Map = TypeVar("Map")
 """A backend's own form of a feature map."""
@@ -73,5 +73,5 @@ def activate(
     features = torch.addcmul(shift, normalised, scale, out=out)
     for first, second in products:
         features.addcmul_(first, second)
-    F.leaky_relu_(features, SLOPE)
+    F.leaky_relu_(features, LEAKY_SLOPE)
     return features if bypass is None else torch.add(features, bypass, out=out)

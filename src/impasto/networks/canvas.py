@@ -1,4 +1,4 @@
-"""What the generator needs around a picture: sides that it takes, and a canvas of noise."""
+"""What the generator needs beside a picture: padding, a grid of tiles and a canvas of noise."""
 
 from typing import Any
 
@@ -20,10 +20,8 @@ def tile_grid(width: int, height: int) -> tuple[int, int]:
 
 def padded_side(side: int) -> Any:
     """Round a side up to a multiple of 16, and to at least 32. While exporting, it is a symbol."""
-    return (
-        torch.sym_max((side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE, MINIMUM_SIZE // SIZE_MULTIPLE)
-        * SIZE_MULTIPLE
-    )
+    multiples = (side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE
+    return torch.sym_max(multiples, MINIMUM_SIZE // SIZE_MULTIPLE) * SIZE_MULTIPLE
 
 
 def padded(pixels: Tensor) -> Tensor:
@@ -32,19 +30,23 @@ def padded(pixels: Tensor) -> Tensor:
         side = pixels.shape[axis]
         if torch.compiler.is_exporting() or padded_side(side) > side:
             places = torch.arange(padded_side(side), device=pixels.device)
+            # Mirroring repeats every two sides, so the padding may be longer than the picture.
             places = places - places // (2 * side) * (2 * side)
             pixels = pixels.index_select(axis, places.minimum(2 * side - 1 - places))
     return pixels
 
 
 def noise_tiles(seed: int) -> list[Tensor]:
-    """Drawn on the CPU, so that every device gets the same."""
+    """Two tiles of Gaussian noise, drawn on the CPU so that every device gets the same."""
     random = torch.Generator().manual_seed(seed)
     return [torch.randn(side, side, generator=random) / 2**0.5 for side in NOISE_PERIODS]
 
 
 def noise_canvas(tiles: list[Tensor], height: int, width: int) -> Tensor:
-    """Standard normal, and fixed by position: an exported model can hold it for every size."""
+    """Standard normal noise of (height, width), as the sum of the repeated `tiles`.
+
+    A value depends only on its position, so an exported model can hold the noise for every size.
+    """
 
     def repeated(tile: Tensor) -> Tensor:
         down, across = (torch.arange(n, device=tile.device) % len(tile) for n in (height, width))

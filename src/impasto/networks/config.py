@@ -12,7 +12,7 @@ SIZE_MULTIPLE = 16
 """The encoder halves a picture four times, so its sides must be multiples of this."""
 MINIMUM_SIZE = 2 * SIZE_MULTIPLE
 """Reflection padding needs two positions in the smallest map."""
-GROUP = 32
+GROUP_SIZE = 32
 """Channels that Local Feature Normalization normalises together."""
 
 
@@ -49,8 +49,8 @@ class GeneratorConfig:
         if (len(self.encoder_widths), len(self.upscale_widths)) != (5, 4):
             raise ValueError("a generator has five encoder widths and four upscale widths")
         for width in (*self.encoder_widths, *self.upscale_widths):
-            if not 1 <= width <= 1024 or width % min(width, GROUP):
-                raise ValueError(f"a width is under {GROUP} or a multiple of it up to 1024")
+            if not 1 <= width <= 1024 or width % min(width, GROUP_SIZE):
+                raise ValueError(f"a width is under {GROUP_SIZE} or a multiple of it up to 1024")
         if len(self.upscale_blocks) != len(self.upscale_widths):
             raise ValueError("each upscale layer has a count of residual blocks")
         if len(self.skip_starts) != 3 or not all(-100 <= start < 1 for start in self.skip_starts):

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
-from impasto.networks.backend import SLOPE
+from impasto.networks.backend import LEAKY_SLOPE
 from impasto.networks.generator import centred
 from impasto.networks.layers import Layer, Modules
 from impasto.networks.plain import PlainBackend
@@ -20,6 +20,7 @@ from impasto.networks.wiring import run_blocks
 STYLE_WIDTHS = (128, 128, 256, 512, 512, 1024, 1024)
 STYLE_WINDOWS = (128, 64, 32, 16, 8, 4, 4)
 DOMAIN_LAYERS = (3, 4)
+"""The layers of D_s, counted from 0, whose maps give a domain score."""
 MIN_SCENE_SIDE = 144
 """Below this, the last strided layer's map is too small for reflection padding."""
 PIXEL_SCALE = 8
@@ -33,9 +34,11 @@ class StyleCritic(nn.Module):
 
     def __init__(self, artists: int, scenes: int, widths: Sequence[int] = STYLE_WIDTHS) -> None:
         super().__init__()
+        depth = len(widths) if scenes else DOMAIN_LAYERS[-1] + 1
+        inputs = (3, *widths)
         self.layers = Modules[Layer](
-            Layer((3, *widths)[index], widths[index], STYLE_WINDOWS[index], kernel=5, stride=2)
-            for index in range(len(widths) if scenes else DOMAIN_LAYERS[-1] + 1)
+            Layer(inputs[index], widths[index], STYLE_WINDOWS[index], kernel=5, stride=2)
+            for index in range(depth)
         )
         self.domains = Modules[nn.Conv2d](
             nn.Conv2d(widths[index], artists, 3, padding=1, padding_mode="reflect")
@@ -47,7 +50,8 @@ class StyleCritic(nn.Module):
     def forward(self, image: Tensor, mix: Tensor, scenes: bool) -> tuple[Tensor, Tensor | None]:
         """The two domain scores, (batch, 2), and the scene's logits if asked for and known."""
         head = self.scene if scenes else None
-        layers = list(self.layers)[: None if head else DOMAIN_LAYERS[-1] + 1]
+        depth = len(self.layers) if head else DOMAIN_LAYERS[-1] + 1
+        layers = list(self.layers)[:depth]
         maps = run_blocks(self.backend(None, "local"), layers, centred(image))
         scores = [
             (domain(maps[index + 1]).float().mean((2, 3)) * mix).sum(1)
@@ -57,11 +61,11 @@ class StyleCritic(nn.Module):
 
 
 def _scene_head(width: int, scenes: int) -> nn.Sequential:
-    """Its 6x6 convolution meets a 2x2 map at 256 px, which cannot be reflected that far."""
+    """The scene classifier. It pads with zeros, as a 2x2 map cannot be reflected out to 6x6."""
     return nn.Sequential(
         nn.ZeroPad2d((2, 3, 2, 3)),
         nn.Conv2d(width, width, 6),
-        nn.LeakyReLU(SLOPE),
+        nn.LeakyReLU(LEAKY_SLOPE),
         nn.AdaptiveMaxPool2d(1),
         nn.Flatten(),
         nn.Linear(width, scenes),
@@ -74,7 +78,8 @@ class ContentCritic(nn.Module):
     def __init__(self, artists: int, width: int) -> None:
         super().__init__()
         self.trunk = nn.Sequential(nn.Linear(width, 512), nn.ReLU(), nn.Linear(512, 512), nn.ReLU())
-        self.domain, self.person = nn.Linear(512, 2 * artists), nn.Linear(512, 2)
+        self.domain = nn.Linear(512, 2 * artists)
+        self.person = nn.Linear(512, 2)
 
     def forward(self, code: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
         """The domain score, (batch,), and the logits of non-person and person."""
@@ -87,6 +92,7 @@ class PatchCritics(Modules[nn.Sequential]):
     """PatchGAN heads on the pixels, and on four maps of frozen networks that know texture."""
 
     def __init__(self, artists: int, widths: Sequence[int]) -> None:
+        # Each head's input channels, and the (channels, stride) of each of its layers.
         shapes = (
             (3, ((32, 2), (64, 2), (128, 2), (128, 1))),
             (widths[0], ((64, 2), (128, 2))),
@@ -102,20 +108,21 @@ class PatchCritics(Modules[nn.Sequential]):
         Every head's scores are stretched to one length, so that the heads count alike.
         """
         scores = []
-        names = []
+        artist_logits = []
         pixels = ((image - 0.5) * PIXEL_SCALE).contiguous(memory_format=torch.channels_last)
         for head, features, gain in zip(self, [pixels, *maps], HEAD_GAINS, strict=True):
-            domain, name = (gain * head(features).float()).chunk(2, 1)
+            domain, artist = (gain * head(features).float()).chunk(2, 1)
             scores.append((domain * mix[..., None, None]).sum(1, keepdim=True))
-            names.append(name.mean((2, 3)))
-        side = scores[0].shape[2:]
-        return torch.cat([F.interpolate(s, side) for s in scores], 1), torch.stack(names, 2)
+            artist_logits.append(artist.mean((2, 3)))
+        size = scores[0].shape[2:]
+        stretched = [F.interpolate(score, size) for score in scores]
+        return torch.cat(stretched, 1), torch.stack(artist_logits, 2)
 
 
 def _patch_head(width: int, layers: Sequence[tuple[int, int]], outputs: int) -> nn.Sequential:
     head = nn.Sequential()
     for wider, stride in layers:
         head.append(spectral_norm(nn.Conv2d(width, wider, 2 + stride, stride, 1)))
-        head.append(nn.LeakyReLU(SLOPE))
+        head.append(nn.LeakyReLU(LEAKY_SLOPE))
         width = wider
     return head.append(nn.Conv2d(width, outputs, 1))

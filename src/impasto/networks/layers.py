@@ -12,6 +12,7 @@ from impasto.networks.lfn import LocalFeatureNorm
 ENCODER_WINDOWS = (128, 64, 32, 32, 16)
 RESIDUAL_WINDOW = 32
 UPSCALE_WINDOWS = (16, 32, 64, 128)
+"""The side of LFN's window in each layer, in pixels of that layer's map."""
 
 Item = TypeVar("Item", bound=nn.Module)
 

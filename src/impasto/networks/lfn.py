@@ -8,14 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks.config import GROUP
+from impasto.networks.config import GROUP_SIZE
 
 EPSILON = 1e-4
 """Added to the variance, so that a flat region does not divide by zero."""
 
 
 def group_count(channels: int) -> int:
-    return max(channels // GROUP, 1)
+    return max(channels // GROUP_SIZE, 1)
 
 
 def node_statistics(features: Tensor, window: int) -> tuple[Tensor, Tensor]:
@@ -30,20 +30,25 @@ def node_statistics(features: Tensor, window: int) -> tuple[Tensor, Tensor]:
     pixel_mean = grouped.mean(-1, keepdim=True)
     pixel_variance = (grouped - pixel_mean).square().mean(-1).permute(0, 3, 1, 2)
     pixel_mean = pixel_mean[..., 0].permute(0, 3, 1, 2)
-    pixels = torch.ones_like(pixel_mean[:1, :1]), pixel_mean, pixel_variance
+    pixel_count = torch.ones_like(pixel_mean[:1, :1])
+    pixels = pixel_count, pixel_mean, pixel_variance
 
     def cells(values: Tensor) -> Tensor:
+        """Put each cell's pixels along dimensions 3 and 5."""
         height, width = values.shape[2:]
-        rows, columns = (height + step - 1) // step, (width + step - 1) // step
+        rows = (height + step - 1) // step
+        columns = (width + step - 1) // step
         whole = F.pad(values, (0, columns * step - width, 0, rows * step - height))
         return whole.unflatten(3, (columns, step)).unflatten(2, (rows, step))
 
     def corners(values: Tensor) -> Tensor:
+        """Put the four cells around each node along dimensions 3 and 5."""
         around = F.pad(values, (1, 1, 1, 1))
         around = torch.stack([around[:, :, :-1], around[:, :, 1:]], 3)
         return torch.stack([around[..., :-1], around[..., 1:]], 5)
 
-    _, mean, variance = _merge(*map(corners, _merge(*map(cells, pixels))))
+    cell_statistics = _merge(*map(cells, pixels))
+    _, mean, variance = _merge(*map(corners, cell_statistics))
     return mean, (variance + EPSILON).sqrt()
 
 
@@ -57,7 +62,7 @@ def _merge(count: Tensor, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tenso
 
 
 def interpolate(nodes: Tensor, step: int, rows: slice, width: int) -> Tensor:
-    """Values at nodes, (..., node rows, node columns), bilinearly at the centres of pixels."""
+    """Interpolate (..., node rows, node columns) bilinearly at the centres of some pixels."""
     ramp = (torch.arange(step, device=nodes.device, dtype=nodes.dtype) + 0.5) / step
     above, below = nodes[..., :-1, None, :], nodes[..., 1:, None, :]
     lines = torch.addcmul(above, below - above, ramp[:, None]).flatten(-3, -2)[..., rows, :]
@@ -73,7 +78,8 @@ def local_feature_norm(features: Tensor, window: int) -> Tensor:
     features = features.to(torch.promote_types(features.dtype, torch.float32))
     height, width = features.shape[2:]
     nodes = torch.stack(node_statistics(features, window))
-    mean, deviation = interpolate(nodes, window // 2, slice(height), width).permute(0, 1, 3, 4, 2)
+    at_pixels = interpolate(nodes, window // 2, slice(height), width)
+    mean, deviation = at_pixels.permute(0, 1, 3, 4, 2)
     normalised = (_grouped(features) - mean[..., None]) * deviation.reciprocal()[..., None]
     return normalised.flatten(3).permute(0, 3, 1, 2)
 

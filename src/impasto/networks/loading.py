@@ -18,7 +18,7 @@ def load_generator(path: str | PathLike[str]) -> Generator:
     config = read_card(path).config
     weights = {name: torch.from_numpy(value) for name, value in read_weights(path).items()}
     try:
-        # Initial weights are drawn at random, which must not move the caller's generator.
+        # Initial weights are drawn at random, which must not change the caller's random state.
         with errors_about(path), torch.random.fork_rng(devices=[]):
             generator = Generator(GeneratorConfig.from_json(config))
         generator.load_state_dict(weights)

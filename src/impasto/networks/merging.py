@@ -13,8 +13,8 @@ from impasto.errors import ImpastoError
 from impasto.networks.generator import Generator
 from impasto.networks.loading import load_generator
 
-MIN_KINSHIP = 0.5
-"""The cosine between two models' kernels. It is near 0 unless they were trained from one base."""
+MIN_SIMILARITY = 0.5
+"""The cosine similarity of two models' kernels is near 0 unless they were trained from one base."""
 
 
 class Part(NamedTuple):
@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
     path: Path
     weights: tuple[float, ...]
-    """For each of its artists. Over all parts they sum to 1."""
+    """A weight for each of the file's artists. Over all parts they sum to 1."""
 
 
 def blended_generator(parts: Sequence[Part]) -> Generator:
@@ -30,13 +30,14 @@ def blended_generator(parts: Sequence[Part]) -> Generator:
     generators = [load_generator(part.path).requires_grad_(False) for part in parts]
     if len(parts) == 1:
         return generators[0]
-    config, merged = replace(generators[0].config, artists=1), dict[str, Tensor]()
+    config = replace(generators[0].config, artists=1)
+    merged: dict[str, Tensor] = {}
     for part, generator in zip(parts, generators, strict=True):
         same_shape = generator.config.artists and replace(generator.config, artists=1) == config
-        if not same_shape or _kinship(generator, generators[0]) < MIN_KINSHIP:
-            other = parts[part is parts[0]].path.name
+        if not same_shape or _weight_similarity(generator, generators[0]) < MIN_SIMILARITY:
+            other = parts[1] if part is parts[0] else parts[0]
             raise ImpastoError(
-                f"it does not blend with {other}: they have no base in common", part.path
+                f"it does not blend with {other.path.name}: they have no base in common", part.path
             )
         for key, value in generator.state_dict().items():
             if key.endswith("artist_offsets"):
@@ -55,9 +56,9 @@ def mix_of(parts: Sequence[Part]) -> tuple[float, ...]:
     return parts[0].weights if len(parts) == 1 else (1.0,)
 
 
-def _kinship(first: Generator, second: Generator) -> float:
-    kernels = (
-        torch.cat([weight.flatten() for weight in each.parameters() if weight.ndim == 4])
-        for each in (first, second)
-    )
-    return float(F.cosine_similarity(next(kernels), next(kernels), 0))
+def _weight_similarity(first: Generator, second: Generator) -> float:
+    return float(F.cosine_similarity(_flat_kernels(first), _flat_kernels(second), 0))
+
+
+def _flat_kernels(generator: Generator) -> Tensor:
+    return torch.cat([weight.flatten() for weight in generator.parameters() if weight.ndim == 4])

@@ -21,7 +21,8 @@ from impasto.options import NetworkOptions
 
 _LOADING = threading.Lock()
 """transformers' lazy imports, and its changes to torch's defaults, are not safe among threads."""
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def transformers_model(kind: str, name: str, weights: Path | None, adjust: Any =
     import transformers
     from transformers.utils import logging
 
-    bars = logging.is_progress_bar_enabled()
+    had_progress_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
         with _loading(name, folder), quiet("transformers"):
@@ -63,7 +64,7 @@ def transformers_model(kind: str, name: str, weights: Path | None, adjust: Any =
             if found["missing_keys"]:
                 raise KeyError(found["missing_keys"])
     finally:
-        if bars:
+        if had_progress_bars:
             logging.enable_progress_bar()
     return model
 
@@ -76,17 +77,15 @@ class Pretrained:
         self.dtype = dtype
         self.model = model.requires_grad_(False).to(device, self.dtype)
         settings = getattr(model, "pretrained_cfg", {})
-        self.mean, self.std = (
-            torch.tensor(settings.get(key, usual), device=device)[:, None, None]
-            for key, usual in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD))
-        )
+        self.mean = torch.tensor(settings.get("mean", IMAGENET_MEAN), device=device)[:, None, None]
+        self.std = torch.tensor(settings.get("std", IMAGENET_STD), device=device)[:, None, None]
 
     def standardised(self, images: Tensor) -> Tensor:
         """(batch, 3, height, width) in 0..1 as the network's input."""
         return ((images - self.mean) / self.std).to(self.dtype, memory_format=torch.channels_last)
 
     def prepare(self, rgb: np.ndarray, size: Size) -> Tensor:
-        """(height, width, 3) bytes as the network's input, (1, 3, *size reversed)."""
+        """Resize (height, width, 3) bytes to `size`, and standardise them as a batch of one."""
         pixels = torch.tensor(np.ascontiguousarray(resize(rgb, size)), device=self.device) / 255
         return self.standardised(pixels[None].permute(0, 3, 1, 2))
 
@@ -95,16 +94,15 @@ def shared(kind: Callable[..., Any], options: NetworkOptions, *arguments: str) -
     """`kind(device, dtype, weights, *arguments)`, loaded once and kept for later calls."""
     device = choose_device(options.device)
     with exclusive(device), _LOADING:
-        return _shared(
-            kind, device, quick_dtype(device, options.precision), options.weights, *arguments
-        )
+        dtype = quick_dtype(device, options.precision)
+        return _load_once(kind, device, dtype, options.weights, *arguments)
 
 
 def identity_of(options: NetworkOptions) -> tuple[object, ...]:
-    """All in `options` that can change a pretrained network's answers."""
+    """Everything in `options` that can change a pretrained network's answers, as a cache key."""
     return options.weights, quick_dtype(choose_device(options.device), options.precision)
 
 
 @lru_cache(maxsize=8)
-def _shared(kind: Callable[..., Any], *arguments: Any) -> Any:
+def _load_once(kind: Callable[..., Any], *arguments: Any) -> Any:
     return kind(*arguments)

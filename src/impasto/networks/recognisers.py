@@ -31,7 +31,7 @@ class Classifier(Pretrained):
         return torch.cat([self.model(chunk) for chunk in chunks]).float()
 
     def embedding(self, batch: Tensor) -> Tensor:
-        """What the last layer sees."""
+        """The pooled features that the classifier's last layer takes."""
         return self.model.forward_head(self.model.forward_features(batch), pre_logits=True).float()
 
     def texture(self, batch: Tensor) -> Tensor:
@@ -55,6 +55,7 @@ class Detector(Pretrained):
 
     NAME = "facebook/detr-resnet-50"
     SIDE = 544
+    """The input has the area of a square with this side."""
 
     def __init__(self, device: torch.device, dtype: torch.dtype, weights: Path | None) -> None:
         super().__init__(
@@ -67,11 +68,13 @@ class Detector(Pretrained):
         size = scaled((width, height), self.SIDE / (width * height) ** 0.5)
         width, height = (min(max(side, 64), 3 * self.SIDE) for side in size)
         found = self.model(self.prepare(rgb, (width, height)))
+        # The last class is "no object".
         scores, kinds = found.logits[0].float().softmax(1)[:, :-1].max(1)
         centres, sides = found.pred_boxes[0].float().chunk(2, 1)
         boxes = torch.cat([centres - sides / 2, centres + sides / 2], 1).clamp(0, 1)
         people = kinds == self.model.config.label2id["person"]
-        return boxes[scores > certainty].cpu().numpy(), people[scores > certainty].cpu().numpy()
+        is_certain = scores > certainty
+        return boxes[is_certain].cpu().numpy(), people[is_certain].cpu().numpy()
 
 
 class PatchFeatures(Pretrained):
@@ -79,6 +82,7 @@ class PatchFeatures(Pretrained):
 
     NAME = "facebook/dinov2-small"
     PATCHES = 28
+    """Along each side of the input."""
 
     def __init__(self, device: torch.device, dtype: torch.dtype, weights: Path | None) -> None:
         super().__init__(transformers_model("Dinov2Model", self.NAME, weights), device, dtype)
@@ -87,9 +91,9 @@ class PatchFeatures(Pretrained):
     def __call__(self, rgb: np.ndarray) -> tuple[Tensor, Tensor]:
         """Features (patches, channels) and the class token's attention (patches,), row by row."""
         side = self.PATCHES * self.model.config.patch_size
-        seen = self.model(self.prepare(rgb, (side, side)), output_attentions=True)
-        attention = seen.attentions[-1][0, :, 0, 1:].float().mean(0)
-        return seen.last_hidden_state[0, 1:].float().cpu(), attention.cpu()
+        output = self.model(self.prepare(rgb, (side, side)), output_attentions=True)
+        attention = output.attentions[-1][0, :, 0, 1:].float().mean(0)
+        return output.last_hidden_state[0, 1:].float().cpu(), attention.cpu()
 
 
 class Segmenter(Pretrained):
@@ -108,20 +112,17 @@ class Segmenter(Pretrained):
     def __call__(
         self, rgb: np.ndarray, points: np.ndarray, boxes: np.ndarray
     ) -> tuple[Tensor, Tensor]:
-        """Three readings of each point (n, 2), then of each box (m, 4), all given in 0..1.
+        """Three candidate segments for each point (n, 2) and then each box (m, 4), given in 0..1.
 
-        Gives logits (n + m, 3, SIDE / 4, SIDE / 4) and SAM's opinion of each, (n + m, 3).
+        Returns their logits, (n + m, 3, SIDE / 4, SIDE / 4), and their predicted IoU, (n + m, 3).
         """
-        seen = self.model.get_image_embeddings(self.prepare(rgb, (self.SIDE, self.SIDE)))
-        answers = [
-            self.model(
-                image_embeddings=seen,
-                multimask_output=True,
-                **{kind: torch.tensor(self.SIDE * prompts[None]).to(self.device, self.dtype)},
-            )
-            for kind, prompts in (("input_points", points[:, None]), ("input_boxes", boxes))
-            if len(prompts)
-        ]
+        embeddings = self.model.get_image_embeddings(self.prepare(rgb, (self.SIDE, self.SIDE)))
+        answers = []
+        for keyword, prompts in (("input_points", points[:, None]), ("input_boxes", boxes)):
+            if len(prompts):
+                in_pixels = torch.tensor(self.SIDE * prompts[None]).to(self.device, self.dtype)
+                given = {"image_embeddings": embeddings, keyword: in_pixels}
+                answers.append(self.model(multimask_output=True, **given))
         logits = torch.cat([answer.pred_masks[0] for answer in answers])
         quality = torch.cat([answer.iou_scores[0] for answer in answers])
         return logits.float().cpu(), quality.float().cpu()

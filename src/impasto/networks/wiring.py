@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from impasto.networks.backend import Backend, Map, Noise, Skip
 from impasto.networks.layers import Decoder, Layer, Residual
 
-NOISE_LEVELS, SKIP_LEVELS = 4, 3
+NOISE_LEVELS = 4
+SKIP_LEVELS = 3
+"""The numbers of scales at which noise and skip connections enter the decoder."""
 
 
 def run_blocks(backend: Backend[Map], blocks: Iterable[nn.Module], features: Map) -> list[Map]:
@@ -49,7 +51,7 @@ def decode(
 
 
 def _noise_terms(decoder: Decoder, noise: Tensor | None) -> list[Noise | None]:
-    """For the entry layer and each upscale layer."""
+    """The noise of the entry layer and of each upscale layer, or None where there is none."""
     terms: list[Noise | None] = [None] * (1 + len(decoder.upscales))
     if noise is not None and decoder.grain:
         # The mean of four samples has half their deviation.
@@ -61,7 +63,7 @@ def _noise_terms(decoder: Decoder, noise: Tensor | None) -> list[Noise | None]:
 def _skip_terms(
     decoder: Decoder, encoded: Sequence[Map], keep: Tensor | float | None
 ) -> list[Skip[Map] | None]:
-    """For each upscale layer. A skip is shut up to its own start, and fully open at keep 1."""
+    """Each upscale layer's skip. It is shut up to its own start, and fully open at keep 1."""
     terms: list[Skip[Map] | None] = [None] * len(decoder.upscales)
     if keep is None or not decoder.skips:
         return terms

@@ -18,15 +18,17 @@ def blend(requests: Sequence[str], artists: Sequence[str]) -> list[float]:
     """
     known = [slug(name) for name in artists]
     weights = [0.0] * len(known)
-    for request in requests or [DEFAULT_ARTIST if DEFAULT_ARTIST in known else artists[0]]:
+    if not requests:
+        requests = [DEFAULT_ARTIST if DEFAULT_ARTIST in known else artists[0]]
+    for request in requests:
         name, weight = (request, 1.0) if request in artists else split_weight(request)
         if slug(name) not in known:
             raise ImpastoError(f"unknown artist {name!r}; the model has: {', '.join(artists)}")
         weights[known.index(slug(name))] += weight
-    return shares(weights)
+    return normalise_weights(weights)
 
 
-def shares(weights: Sequence[float]) -> list[float]:
+def normalise_weights(weights: Sequence[float]) -> list[float]:
     total = sum(weights)
     if not 0 < total < math.inf or min(weights) < 0:
         raise ImpastoError("a blend needs a weight above 0, and none below")
@@ -34,7 +36,7 @@ def shares(weights: Sequence[float]) -> list[float]:
 
 
 def split_weight(request: str) -> tuple[str, float]:
-    """From "name:0.7", or from a bare name, whose weight is 1."""
+    """Split "name:0.7" into its name and its weight. A bare name has the weight 1."""
     name, colon, weight = request.rpartition(":")
     if not colon:
         return request, 1.0

@@ -29,20 +29,24 @@ class FeedForward:
     def __init__(self, options: PaintOptions) -> None:
         self.options = options
         self.label, self.parts = parts_of(options)
-        self.device = device = choose_device(options.device)
-        self.mix = torch.tensor(mix_of(self.parts), device=device)
-        self.tiles = [tile.to(device) for tile in noise_tiles(options.seed)]
-        half = options.precision == "half" or (options.precision == "auto" and device.type != "mps")
-        # One file's network serves every blend of its artists.
-        parts = self.parts if len(self.parts) > 1 else (self.parts[0]._replace(weights=()),)
-        self.network = _network(parts, tuple(_stamp(part.path) for part in parts), device, half)
+        self.device = choose_device(options.device)
+        self.mix = torch.tensor(mix_of(self.parts), device=self.device)
+        self.noise_tiles = [tile.to(self.device) for tile in noise_tiles(options.seed)]
+        half_by_default = options.precision == "auto" and self.device.type != "mps"
+        half = options.precision == "half" or half_by_default
+        parts = self.parts
+        if len(parts) == 1:
+            # One file's network serves every blend of its artists, so they share a cache entry.
+            parts = (parts[0]._replace(weights=()),)
+        versions = tuple(_file_version(part.path) for part in parts)
+        self.network = _cached_network(parts, versions, self.device, half)
 
     def require_keep(self) -> None:
         if not self.network.config.keep:
             raise ImpastoError("this model was trained without keep and masks", self.parts[0].path)
 
     def canvas(self, size: Size) -> Size:
-        """The network's strokes have one size, so a broader brush is a smaller canvas."""
+        """The size to paint at. Strokes have one size, so a broader brush is a smaller canvas."""
         return scaled(size, 1 / self.options.brush_for(size))
 
     def __call__(self, canvas: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
@@ -54,7 +58,8 @@ class FeedForward:
         return FeedForwardFrames(self, canvas)
 
     def noise_for(self, canvas: Size) -> Tensor:
-        return noise_canvas(self.tiles, padded_side(canvas[1]), padded_side(canvas[0]))
+        width, height = canvas
+        return noise_canvas(self.noise_tiles, padded_side(height), padded_side(width))
 
 
 class FeedForwardFrames:
@@ -66,12 +71,12 @@ class FeedForwardFrames:
         self.network = method.network.for_frames(self.noise.numel())
 
     def advance(self, flow: np.ndarray | None) -> None:
-        """The generator's maps stay where they are: they only give new tiles their surroundings."""
+        """Do nothing. The kept maps only surround repainted tiles, and need not follow the flow."""
 
     def __call__(
         self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report
     ) -> Tensor:
-        """A frame is too quick for its progress to be worth reporting."""
+        """Paint a frame. That takes too little time for `report` to be worth calling."""
         return _paint(partial(self.network, wanted=tiles), canvas, self.mix, keep, self.noise)
 
 
@@ -89,25 +94,26 @@ def parts_of(options: PaintOptions) -> tuple[str, tuple[Part, ...]]:
     files = model_files(options.model)
     weights = dict(zip(files, blend(options.artist, list(files)), strict=True))
     chosen = [name for name, weight in weights.items() if weight]
-    parts = (
-        Part(path, tuple(weights[name] * (files[name] == path) for name in read_card(path).artists))
-        for path in dict.fromkeys(files[name] for name in chosen)
-    )
+    parts = []
+    for path in dict.fromkeys(files[name] for name in chosen):
+        # An artist whose name leads to another file has no weight in this one.
+        own = [weights[name] if files[name] == path else 0.0 for name in read_card(path).artists]
+        parts.append(Part(path, tuple(own)))
     return "+".join(map(slug, chosen)), tuple(parts)
 
 
-def _stamp(path: Path) -> tuple[object, ...]:
+def _file_version(path: Path) -> tuple[object, ...]:
     state = path.stat()
     return path.resolve(), state.st_mtime_ns, state.st_ino
 
 
 @lru_cache(maxsize=4)
-def _network(
-    parts: tuple[Part, ...], stamps: object, device: torch.device, half: bool
+def _cached_network(
+    parts: tuple[Part, ...], versions: object, device: torch.device, half: bool
 ) -> FastGenerator | PlainGenerator:
-    """`stamps` is only part of the key, so that a file that has changed is read again."""
-    halves = quick_dtype(device) if device.type == "cpu" else torch.float16
+    """Load the network. `versions` is only a cache key, so that a changed file is read again."""
+    half_dtype = quick_dtype(device) if device.type == "cpu" else torch.float16
     generator = blended_generator(parts).to(device)
     if generator.config.norm == "instance":
         return PlainGenerator(generator)
-    return FastGenerator(generator, halves if half else torch.float32, may_quantise=half)
+    return FastGenerator(generator, half_dtype if half else torch.float32, may_quantise=half)

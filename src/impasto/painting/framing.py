@@ -12,9 +12,11 @@ from impasto.painting.options import PaintOptions
 from impasto.painting.regions import MAP_SIDE, Regions
 
 FACE_WEIGHT = 3
-"""All faces together, against the subject's 1: a crop may lose feet, but not heads."""
+"""The weight of all faces together, beside the subject's 1. A crop may lose feet, but not heads."""
+SALIENCY_SIGMA = 3
+"""A blur, in pixels of the map, which keeps fine texture from standing out."""
 CENTRING = 0.2
-"""The pull that centres the subject, among crops that hold about as much of it."""
+"""How much less the ends of a crop count than its middle, which centres the subject in it."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,10 @@ class Framing:
     """Left, top, right and bottom, as shares of the picture."""
 
     def cropped(self, pixels: Tensor) -> Tensor:
-        """A picture, or a map over it of any size."""
-        (width, height), (left, top, right, bottom) = size_of(pixels), self.box
-        x, y = min(round(left * width), width - 1), min(round(top * height), height - 1)
-        return pixels[y : max(round(bottom * height), y + 1), x : max(round(right * width), x + 1)]
+        """Crop a picture, or a map over it of any size, to at least one pixel."""
+        width, height = size_of(pixels)
+        left, top, right, bottom = self.box
+        return pixels[_span(top, bottom, height), _span(left, right, width)]
 
     def cropped_regions(self, whole: Regions) -> Regions:
         maps = whole.found, whole.drawn, whole.faces
@@ -37,41 +39,49 @@ class Framing:
         return resample(self.cropped(pixels), self.size)
 
 
+def _span(start: float, stop: float, length: int) -> slice:
+    first = min(round(start * length), length - 1)
+    return slice(first, max(round(stop * length), first + 1))
+
+
 def framing_for(photo: Tensor, regions: Regions, options: PaintOptions) -> Framing:
-    """A print is cropped to its shape, about its `regions`. Anything else shows the whole."""
-    (width, height), size = size_of(photo), options.result_size(size_of(photo))
+    """Crop a print to its shape, around its `regions`. Any other result shows the whole photo."""
+    width, height = size_of(photo)
+    size = options.result_size((width, height))
     if options.print_inches is None:
         return Framing(size)
-    interest, share = _interest(photo, regions), size[0] * height / (size[1] * width)
+    saliency = _saliency(photo, regions)
+    # The share of the photo's width that the print shows, if it shows the whole height.
+    share = size[0] * height / (size[1] * width)
     if share < 1:
-        left = _best_start(interest.sum(0), share)
+        left = _best_start(saliency.sum(0), share)
         return Framing(size, (left, 0, left + share, 1))
-    top = _best_start(interest.sum(1), 1 / share)
+    top = _best_start(saliency.sum(1), 1 / share)
     return Framing(size, (0, top, 1, top + 1 / share))
 
 
-def _interest(photo: Tensor, regions: Regions) -> Tensor:
-    """A small map of the faces, and of the subject or, with none known, of what stands out."""
+def _saliency(photo: Tensor, regions: Regions) -> Tensor:
+    """A small map of what a crop should hold: faces, and the subject or else what stands out."""
     size = fit(size_of(photo), MAP_SIDE)
     if regions.subject is None:
         # Achanta et al.'s saliency, against the colour of the picture's rim.
-        colours = blur(resample(photo, size).float(), 3)
+        colours = blur(resample(photo, size).float(), SALIENCY_SIGMA)
         rim = torch.cat([colours[0], colours[-1], colours[:, 0], colours[:, -1]]).median(0).values
-        interest = (colours - rim).square().sum(2) + 1
+        saliency = (colours - rim).square().sum(2) + 1
     else:
-        interest = resample(regions.subject, size)
-    interest = interest / interest.sum()
+        saliency = resample(regions.subject, size)
+    saliency = saliency / saliency.sum()
     if regions.faces is not None:
         heads = resample(regions.faces[..., KEEP], size)
-        interest += FACE_WEIGHT * heads / (heads.sum() + 1e-6)
-    return interest
+        saliency += FACE_WEIGHT * heads / (heads.sum() + 1e-6)
+    return saliency
 
 
 def _best_start(profile: Tensor, share: float) -> float:
-    """Where a window of this share of `profile` begins that holds the most of it, in 0..1."""
+    """The start, in 0..1, of the window with the largest sum. It spans `share` of `profile`."""
     length = max(round(share * len(profile)), 1)
     places = (torch.arange(length, device=profile.device) + 0.5) / length * 2 - 1
     scores = profile.unfold(0, length, 1) @ (1 - CENTRING * places**2)
-    # Of equal windows, the middle one.
+    # Among windows that tie, take the middle one.
     best = (scores >= scores.max() * (1 - 1e-5)).nonzero()[:, 0]
     return (1 - share) * int(best[len(best) // 2]) / max(len(scores) - 1, 1)

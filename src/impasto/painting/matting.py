@@ -14,15 +14,17 @@ from impasto.media.sizes import scaled, size_of
 from impasto.media.tensors import Window, blur, resample, row_strips, span_of, strips_of, to_bytes
 from impasto.painting.regions import Regions
 
-BAND_SIGMA, SURE = 3.0, 0.97
-"""Where the mask, so blurred, is this near to 0 or 1, it is believed."""
+BAND_SIGMA = 3.0
+"""A blur of the mask, which sets the width of the unknown band around its edge."""
+TRIMAP_THRESHOLD = 0.97
+"""The blurred mask is surely subject above this, and surely background below 1 less this."""
 SAMPLE_SIGMA = 7.0
 """The reach, in the mask's pixels, from which the two sides' colours are taken."""
 MIN_CONTRAST = 15.0
 """Colours that lie nearer than this many levels say little about the edge."""
 EDGE_GAIN = 2.0
 """Steepens the edge, so that nearly pure pixels belong wholly to their side."""
-FILL_STEP = 6
+FILL_SHRINK = 6
 """The background is continued under its subject on a picture this many times smaller."""
 
 
@@ -37,7 +39,10 @@ class Matte:
             self.model = _colour_model(small, regions.found)
 
     def strips(self, photo: Tensor) -> Iterator[tuple[Window, Tensor]]:
-        """Windows of the picture, at any size, with the opacity there. Outside of them it is 0."""
+        """Yield windows of the picture, which may have any size, with the opacity in each.
+
+        Outside those windows the opacity is 0.
+        """
         size = size_of(photo)
         drawn = None if self.drawn is None else resample(self.drawn, size)
         if self.model is None:
@@ -46,7 +51,10 @@ class Matte:
                 if columns := span_of(drawn[rows].amax(0, keepdim=True), size[0]):
                     yield (rows, columns), drawn[rows, columns] / 255
             return
-        support = self.model[:3].any(0) | (self.model[3] > 0) if drawn is None else None
+        support = None
+        if drawn is None:
+            has_slope = self.model[:3].any(0)
+            support = has_slope | (self.model[3] > 0)
         for window, (*slopes, offset) in strips_of(self.model, size, support):
             for channel, slope in enumerate(slopes):
                 offset.addcmul_(slope, photo[window][..., channel].float())
@@ -66,11 +74,12 @@ def without_subject(canvas: Tensor, matte: Matte) -> Tensor:
 
     Painted as it is, a subject spreads its colour and gets an outline, which would show as a halo.
     """
-    # A pixel on the edge has some of the subject's colour too.
+    # The matte is widened, as a pixel on its edge has some of the subject's colour too.
     cover = blur(matte.whole(canvas), 1).mul_(3).clamp_(max=1)[..., None]
     colours = canvas.float()
+    # A normalised convolution: the fourth channel holds the weight that the colours are divided by.
     weighted = torch.cat([colours, torch.ones_like(cover)], 2).mul_(1 - cover)
-    weighted = resample(weighted, scaled(size_of(canvas), 1 / FILL_STEP))
+    weighted = resample(weighted, scaled(size_of(canvas), 1 / FILL_SHRINK))
     # Far inside the subject no background is near, and its mean over the picture takes over.
     weighted = blur(weighted, 2).add_(weighted.mean((0, 1)), alpha=1e-3)
     fill = to_bytes(weighted[..., :3] / (weighted[..., 3:] + 1e-9))
@@ -79,19 +88,21 @@ def without_subject(canvas: Tensor, matte: Matte) -> Tensor:
 
 def _colour_model(small: Tensor, mask: Tensor) -> Tensor:
     """(4, height, width): the opacity's slope in red, green and blue, and its offset."""
-    spread = blur(mask, BAND_SIGMA)
-    subject, subject_variance = _local_colour(small, spread > SURE)
-    background, background_variance = _local_colour(small, spread < 1 - SURE)
+    blurred = blur(mask, BAND_SIGMA)
+    subject, subject_variance = _local_colour(small, blurred > TRIMAP_THRESHOLD)
+    background, background_variance = _local_colour(small, blurred < 1 - TRIMAP_THRESHOLD)
     contrast = subject - background
     separation = contrast.square().sum(2)
     # One plain side, such as a product's white ground, is enough to tell the two apart.
     confusion = (subject_variance * background_variance).sqrt() + MIN_CONTRAST**2
     # The further from the mask's own edge, the better the colours' evidence has to be.
-    nearness = (4 * (spread * (1 - spread) - SURE * (1 - SURE))).clamp_(min=0)
+    at_threshold = TRIMAP_THRESHOLD * (1 - TRIMAP_THRESHOLD)
+    nearness = (4 * (blurred * (1 - blurred) - at_threshold)).clamp_(min=0)
     confidence = nearness * separation / (nearness * separation + confusion)
 
     slopes = contrast * (confidence / (separation + 1))[..., None]
     offset = (1 - confidence) * mask - (slopes * background).sum(2)
+    # The gain steepens the opacity about 0.5.
     model = EDGE_GAIN * torch.cat([slopes, offset[..., None] - 0.5], 2)
     model[..., 3] += 0.5
     return model.permute(2, 0, 1).contiguous()

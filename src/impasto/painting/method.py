@@ -23,7 +23,7 @@ class Method(Protocol):
         """Paint (height, width, 3) bytes into the same. A `keep` map may have any size."""
 
     def for_frames(self, canvas: Size) -> "FrameMethod":
-        """A painter of its own for one video, whose canvases have this size."""
+        """Make a painter for the frames of one video, whose canvases have this size."""
 
 
 class FrameMethod(Protocol):
@@ -35,4 +35,4 @@ class FrameMethod(Protocol):
     def __call__(
         self, canvas: Tensor, keep: Tensor | float, tiles: np.ndarray | None, report: Report, /
     ) -> Tensor:
-        """As `Method`. With a boolean `tile_grid`, only those tiles need be right."""
+        """Paint as `Method` does. Given a boolean `tile_grid`, only those `tiles` need be right."""

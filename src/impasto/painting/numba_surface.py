@@ -17,7 +17,7 @@ _ANGLES = np.arange(DIRECTIONS // 2 + 1) * math.pi / DIRECTIONS
 _COS = tuple(np.cos(_ANGLES).astype(np.float32))
 _SIN = tuple(np.sin(_ANGLES).astype(np.float32))
 _SLOPES = tuple(np.tan(_ANGLES[1::2]).astype(np.float32))
-"""Of the doubled angles in the first quadrant at which one direction gives way to the next."""
+"""The tangents of the doubled angles, in the first quadrant, at which the direction changes."""
 
 
 def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float, wanted: Tensor | None) -> Tensor:

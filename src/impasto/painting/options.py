@@ -13,9 +13,9 @@ from impasto.media.sizes import Size, fit
 from impasto.options import DEFAULT_VGG, NetworkOptions
 
 MIN_CANVAS_SIDE = 480
-"""A panorama's canvas is larger, so that its strokes suit its height."""
+"""The automatic brush leaves the canvas's shorter side at least this long, for panoramas."""
 PRINT_DPI = 300
-PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
+UNITS_PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4}
 _PRINT_SIZE = re.compile(r"(\d{1,5}(?:\.\d+)?) ?[x\u00d7] ?(\d{1,5}(?:\.\d+)?) ?(in|cm|mm)")
 
 
@@ -95,29 +95,31 @@ class PaintOptions(NetworkOptions):
         """Width and height, if `size` is a print's."""
         if not isinstance(self.size, str):
             return None
-        if not (parts := _PRINT_SIZE.fullmatch(self.size.strip().lower())):
+        match = _PRINT_SIZE.fullmatch(self.size.strip().lower())
+        if not match:
             raise ImpastoError(f"size is pixels, or like 60x40cm or 24x16in, not {self.size!r}")
-        return float(parts[1]) / PER_INCH[parts[3]], float(parts[2]) / PER_INCH[parts[3]]
+        width, height, unit = match.groups()
+        return float(width) / UNITS_PER_INCH[unit], float(height) / UNITS_PER_INCH[unit]
 
     @property
     def protection(self) -> float:
-        """`protect`. A part that is painted alone is painted in full, unless the user says else."""
+        """The value of `protect` that applies. With `only` it is 0, unless the user gave one."""
         return 0 if self.only and "protect" not in self.given() else self.protect
 
     @property
     def resolution(self) -> int | None:
-        """In dots an inch, if the options set one."""
+        """The result's dots per inch, or None if the options do not set it."""
         return self.dpi or (PRINT_DPI if self.print_inches else None)
 
     @property
     def frame_side(self) -> int | None:
-        """`size`, for a clip."""
+        """The longer side of a clip's frames. A print's size raises `ImpastoError`."""
         if isinstance(self.size, str):
             raise ImpastoError("a clip's size is its longer side in pixels, and not a print's")
         return self.size
 
     def result_size(self, size: Size) -> Size:
-        """For a picture of this width and height."""
+        """The size of the result for a picture of this width and height."""
         if (inches := self.print_inches) and self.resolution:
             return round(inches[0] * self.resolution), round(inches[1] * self.resolution)
         return fit(size, self.size) if isinstance(self.size, int) else size
@@ -130,10 +132,12 @@ class PaintOptions(NetworkOptions):
         return max(min(by_area, min(size) / MIN_CANVAS_SIDE), 1)
 
     def strength_at(self, second: float) -> float:
-        """`strength` at this time of a clip's result. A fade starts and ends gently."""
+        """`strength` at this time of a clip's result. A fade follows a smoothstep curve."""
         if self.fade is None:
             return self.strength
-        none, full = self.fade
-        share = float(second >= full) if none == full else (second - none) / (full - none)
-        share = min(max(share, 0), 1)
+        zero_at, full_at = self.fade
+        if zero_at == full_at:
+            share = float(second >= full_at)
+        else:
+            share = min(max((second - zero_at) / (full_at - zero_at), 0), 1)
         return self.strength * share**2 * (3 - 2 * share)

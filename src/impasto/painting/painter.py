@@ -53,7 +53,7 @@ class Painter:
         self.paintings = [] if like is None else read_paintings(like)
         self.mask: np.ndarray | None = None
         self.matte: Path | None = None
-        """A mask that moves."""
+        """The clip or image sequence that gives a mask for each frame."""
         sources = [options.get("model") or BUNDLED, *(each.source for each in self.paintings)]
         self.inputs = [Path(source) for source in sources if isinstance(source, str | PathLike)]
         """The files that the painter itself reads, which no result may replace."""
@@ -68,19 +68,18 @@ class Painter:
         if isinstance(mask, str | PathLike):
             self.inputs = [*self.inputs, *files_of(Path(mask))]
         if isinstance(mask, str | PathLike) and is_clip(mask):
-            self.mask, self.matte = None, Path(mask)
+            self.mask = None
+            self.matte = Path(mask)
         elif mask is not None:
-            if isinstance(mask, Tensor):
-                values = mask.detach().cpu().reshape(mask.shape[-2:])
-                mask = (values.float() if values.is_floating_point() else values).numpy()
-            self.mask, self.matte = read_mask_bytes(mask), None
+            self.mask = read_mask_bytes(_mask_array(mask) if isinstance(mask, Tensor) else mask)
+            self.matte = None
         masked = self.mask is not None or self.matte is not None
         self.pipeline = Pipeline(self.options, self.paintings, masked)
 
     def varied(
         self, artist: Artist | None = None, *, mask: Mask | None = None, **options: Any
     ) -> "Painter":
-        """A painter like this one but for what is given. It loads nothing that this one has."""
+        """A copy of this painter with the given changes. The two share their loaded networks."""
         if artist is None and mask is None and not options:
             return self
         painter = copy.copy(self)
@@ -108,7 +107,8 @@ class Painter:
         if isinstance(image, Tensor):
             return painter._paint_batch(image, report)
         if isinstance(image, bytes | bytearray | memoryview):
-            painter.paint_file(io.BytesIO(image), result := io.BytesIO(), report=report)
+            result = io.BytesIO()
+            painter.paint_file(io.BytesIO(image), result, report=report)
             return result.getvalue()
         try:
             picture = painter.pipeline.paint_picture(
@@ -125,7 +125,7 @@ class Painter:
         return self.pipeline.paint_picture(picture, self.still_mask, report, side).to_pil()
 
     def stream(self, frames: Iterable[ImageSource]) -> Iterator[Any]:
-        """Paint the frames of a video, steadily. Each comes back, in its type, before the next."""
+        """Paint a video's frames steadily. Each is yielded in its own type, with no delay."""
         # Video is imported when first used, as PyAV would slow every photo's start.
         from impasto.painting.video.frames import paint_stream
 
@@ -164,6 +164,7 @@ class Painter:
 
     @property
     def still_mask(self) -> np.ndarray | None:
+        """The mask for a single picture. A matte raises `ImpastoError`."""
         if self.matte:
             raise ImpastoError("a mask that moves goes with a clip's file", self.matte)
         return self.mask
@@ -179,6 +180,12 @@ class Painter:
             for photo in photos:
                 painted.append(self.pipeline.paint(photo, None, self.still_mask, report_all)[0])
             return as_batch(painted, batch)
+
+
+def _mask_array(mask: Tensor) -> np.ndarray:
+    values = mask.detach().cpu().reshape(mask.shape[-2:])
+    # NumPy has no bfloat16.
+    return (values.float() if values.is_floating_point() else values).numpy()
 
 
 def _files_of(place: Path | BinaryIO) -> Sequence[Path | BinaryIO]:

@@ -22,10 +22,10 @@ from impasto.painting.regions import Regions
 from impasto.painting.scene import Scene
 from impasto.progress import Report
 
-ABOUT_THE_SUBJECT = ("only", "subject_colors", "protect")
-"""Any of these brings a search for it, unless there is a mask."""
+SUBJECT_OPTIONS = ("only", "subject_colors", "protect")
+"""Each of these starts a search for the subject, unless there is a mask."""
 MAX_UNCROPPED_SIDE = 4096
-"""For the search for faces before a crop. It bounds the work on a panorama."""
+"""The longest side at which faces are sought before a crop. It bounds the work on a panorama."""
 
 
 class Pipeline:
@@ -40,26 +40,32 @@ class Pipeline:
         for name in ("steps", "vgg"):
             if name in given and not paintings:
                 raise ImpastoError(f"{name} is an option of like, and does nothing for an artist")
-        wanted = [name for name in ABOUT_THE_SUBJECT if given.get(name)]
+        wanted = [name for name in SUBJECT_OPTIONS if given.get(name)]
         if wanted and options.subject == "none" and not masked:
             raise ImpastoError(f"{wanted[0]} needs a subject or a mask")
 
         self.method: Method
         with exclusive(self.device):
             self.method = Optimisation(paintings, options) if paintings else FeedForward(options)
-        self.protection = Protection(options, bool(paintings or wanted) and not masked)
-        protects = (masked or self.protection.finder) and not (
-            options.only or options.subject_colors
-        )
-        if protects or given.get("keep"):
+        search_by_default = bool(paintings or wanted) and not masked
+        self.protection = Protection(options, search_by_default)
+        has_subject = masked or self.protection.finder is not None
+        # These two options use the subject in ways that work without a keep map.
+        only_protects = not (options.only or options.subject_colors)
+        if (has_subject and only_protects) or given.get("keep"):
             self.method.require_keep()
 
     def paint_picture(
-        self, picture: Picture, mask: np.ndarray | None, report: Report, shown: int | None = None
+        self,
+        picture: Picture,
+        mask: np.ndarray | None,
+        report: Report,
+        preview_side: int | None = None,
     ) -> Picture:
         """As `paint`, with the picture's other properties carried along."""
         dpi = self.options.resolution
-        picture = replace(picture, dpi=(dpi, dpi)) if dpi else picture
+        if dpi:
+            picture = replace(picture, dpi=(dpi, dpi))
 
         def as_picture(rgb: Tensor, alpha: Tensor | None) -> Picture:
             opacity = None if alpha is None else alpha.cpu().numpy()
@@ -69,7 +75,7 @@ class Pipeline:
             photo = to_tensor(picture.rgb, self.device)
             alpha = None if picture.alpha is None else to_tensor(picture.alpha, self.device)
             try:
-                return as_picture(*self.paint(photo, alpha, mask, report, shown))
+                return as_picture(*self.paint(photo, alpha, mask, report, preview_side))
             except Interrupted as stop:
                 raise Interrupted(as_picture(*stop.so_far)) from None
 
@@ -79,11 +85,11 @@ class Pipeline:
         alpha: Tensor | None,
         mask: np.ndarray | None,
         report: Report,
-        shown: int | None = None,
+        preview_side: int | None = None,
     ) -> tuple[Tensor, Tensor | None]:
-        """The result's colours and alpha. All are bytes, and the tensors are on the device.
+        """Paint a photo, and return its colours and alpha. All are bytes on the device.
 
-        With `shown`, the result is the same painting with its longer side at that many pixels.
+        With `preview_side`, the same painting comes with its longer side at that many pixels.
         """
         options = self.options
         canvas_size = self.method.canvas(options.result_size(size_of(photo)))
@@ -94,7 +100,8 @@ class Pipeline:
             uncropped = resample(photo, _uncropped_size(size_of(photo), canvas_size))
             whole = replace(whole, faces=faces_in(uncropped))
         framing = framing_for(photo, whole, options)
-        framing = replace(framing, size=fit(framing.size, shown)) if shown else framing
+        if preview_side:
+            framing = replace(framing, size=fit(framing.size, preview_side))
         canvas = resample(framing.cropped(photo), canvas_size)
         photo = canvas if framing.size == canvas_size else framing(photo)
         alpha = None if alpha is None else framing(alpha)
@@ -107,7 +114,8 @@ class Pipeline:
         try:
             painted = self.method(*scene.to_paint(), report)
         except Interrupted as stop:
-            raise Interrupted((scene.composite(scene.finish(stop.so_far)), alpha)) from None
+            so_far = scene.composite(scene.finish(stop.so_far))
+            raise Interrupted((so_far, alpha)) from None
         return scene.composite(scene.finish(painted)), alpha
 
 

@@ -15,7 +15,7 @@ from impasto.painting.regions import MAP_SIDE
 
 
 class Protection:
-    """Each method takes a picture's bytes, and gives a map of `Regions` on their device."""
+    """Each method takes a picture's bytes, and gives the field of `Regions` that has its name."""
 
     def __init__(self, options: PaintOptions, search_by_default: bool) -> None:
         self.keeps_faces = options.faces
@@ -46,6 +46,6 @@ def faces_in(rgb: Tensor) -> Tensor | None:
 
 
 def subject_in(photo: Tensor, finder: Callable[[Picture], np.ndarray]) -> Tensor:
-    """A `SubjectFinder`'s square map in the photo's shape."""
+    """Find the subject, and stretch the finder's square map to the photo's aspect ratio."""
     mask = finder(Picture(photo.cpu().numpy()))
     return to_tensor(resize(mask, fit(size_of(photo), MAP_SIDE)), photo.device)

@@ -1,4 +1,4 @@
-"""The parts of one picture that are painted otherwise than the rest."""
+"""The parts of one picture that are painted differently from the rest."""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -11,8 +11,10 @@ from impasto.media.sizes import fit, size_of
 from impasto.media.tensors import blur, resample
 from impasto.painting.options import PaintOptions
 
-MAP_SIDE, FEATHER = 384, 2
-"""The subject map's longer side, and the blur in its pixels that hides a mask's outline."""
+MAP_SIDE = 384
+"""The longer side of the subject's map."""
+FEATHER_SIGMA = 2
+"""The blur, in that map's pixels, that hides a mask's outline."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,10 @@ class Regions:
         if self.drawn is not None:
             size = size_of(masks[0]) if masks else fit(size_of(self.drawn), MAP_SIDE)
             masks.append(resample(self.drawn, size) / 255)
-        union = reduce(torch.maximum, masks) if masks else None
-        return blur(union, FEATHER) if union is not None and union.any() else None
+        if not masks:
+            return None
+        union = reduce(torch.maximum, masks)
+        return blur(union, FEATHER_SIGMA) if union.any() else None
 
     def keep(self, options: PaintOptions, strength: float) -> Tensor | float:
         """How far the painting stays true to its photo: one level, or a map.
@@ -46,6 +50,9 @@ class Regions:
         if options.protection and self.subject is not None:
             rise = options.protection * self.subject
         if self.faces is not None:
-            of_faces = self.faces[..., KEEP]
-            rise = of_faces if rise is None else resample(rise, size_of(of_faces)).maximum(of_faces)
+            face_rise = self.faces[..., KEEP]
+            if rise is None:
+                rise = face_rise
+            else:
+                rise = resample(rise, size_of(face_rise)).maximum(face_rise)
         return floor if rise is None else floor + (1 - floor) * rise

@@ -1,5 +1,6 @@
 """The steps around painting a canvas, for a photo and for a frame alike."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -17,12 +18,16 @@ from impasto.painting.options import PaintOptions
 from impasto.painting.regions import Regions
 from impasto.painting.surface import add_surface
 
+CELLS_PER_TILE = 8
+"""The resolution of `_coarse_map`, along each side of a tile."""
+
 
 class Scene:
     """One picture with all that is known about it. Pictures are (height, width, 3) bytes.
 
     `photo` has the result's size, and `canvas` is the same at the size that it is painted at.
-    A result is `composite(finish(method(*to_paint())))`. Video steadies the paint before the last.
+    The result is `composite(finish(method(*to_paint())))`. In video, the paint is steadied between
+    `finish` and `composite`.
     """
 
     def __init__(
@@ -41,14 +46,14 @@ class Scene:
 
     def to_paint(self) -> tuple[Tensor, Tensor | float]:
         """The canvas and the keep level or map, as a `Method` takes them."""
-        return self._to_be_painted, self.regions.keep(self.options, self.strength)
+        return self._input_canvas, self.regions.keep(self.options, self.strength)
 
     def finish(self, painted: Tensor, tiles: np.ndarray | None = None) -> Tensor:
         """A painted canvas at the photo's size, with its colours, faces and surface.
 
         With the canvas's boolean `tile_grid`, only those tiles need be right.
         """
-        canvas = self._to_be_painted
+        canvas = self._input_canvas
         faces = self.regions.faces
         if self.options.keep_colors:
             painted = with_colours_of(canvas, painted)
@@ -74,17 +79,17 @@ class Scene:
         # Half strength is mostly a gentler painting, and only a little the photo showing through.
         opacity = 1 - (1 - self.strength) ** 2
         if opacity < 1:
-            lighter = torch.empty_like(painting)
+            blended = torch.empty_like(painting)
             for rows in row_strips(size_of(photo), photo.device):
-                lighter[rows] = _mixed(photo[rows], painting[rows], opacity)
-            painting = lighter
+                blended[rows] = _lerp_bytes(photo[rows], painting[rows], opacity)
+            painting = blended
         if self.options.only is None:
             return painting
         paints_subject = self.options.only == "subject"
         subject, background = (painting, photo) if paints_subject else (photo, painting)
         result = background.clone()
         for window, matte in self._matte.strips(photo):
-            result[window] = _mixed(background[window], subject[window], matte[..., None])
+            result[window] = _lerp_bytes(background[window], subject[window], matte[..., None])
         return result
 
     @cached_property
@@ -92,19 +97,20 @@ class Scene:
         return Matte(self.photo, self.regions)
 
     @cached_property
-    def _to_be_painted(self) -> Tensor:
+    def _input_canvas(self) -> Tensor:
         if self.options.only == "background":
             return without_subject(self.canvas, self._matte)
         return self.canvas
 
 
-def _mixed(first: Tensor, second: Tensor, share: Tensor | float) -> Tensor:
+def _lerp_bytes(first: Tensor, second: Tensor, share: Tensor | float) -> Tensor:
     return to_bytes(first.float().lerp_(second.float(), share))
 
 
 def _coarse_map(tiles: np.ndarray | None, canvas: Tensor) -> Tensor | None:
-    """`tiles` as a boolean map that covers the canvas and no more, in eighths of a tile."""
+    """`tiles` as a boolean map of cells, cropped to the canvas, which the last tiles overhang."""
     if tiles is None:
         return None
-    width, height = (-(-8 * side // TILE_SIDE) for side in size_of(canvas))
-    return torch.from_numpy(tiles.repeat(8, 0).repeat(8, 1)[:height, :width])
+    width, height = (math.ceil(CELLS_PER_TILE * side / TILE_SIDE) for side in size_of(canvas))
+    cells = tiles.repeat(CELLS_PER_TILE, 0).repeat(CELLS_PER_TILE, 1)
+    return torch.from_numpy(cells[:height, :width])

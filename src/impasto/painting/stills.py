@@ -19,9 +19,9 @@ from impasto.progress import Report
 
 
 class StagedStill:
-    """A photo's way from file to file in three stages, each of which may run in its own thread.
+    """Paints a photo's file in three stages, each of which may run in a thread of its own.
 
-    Making it reads the first page. Then come `run`, which paints, and `write`.
+    The constructor reads the first page, `run` paints, and `write` saves the result.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ def paint_still_file(
     force: bool,
     report: Report,
 ) -> None:
-    """All stages in turn. An optimisation that Ctrl-C stops is written as far as it came."""
+    """Read, paint and write a photo. An optimisation that Ctrl-C stops is saved as it stands."""
     still = StagedStill(pipeline, mask, source, target, force)
     stopped = False
     # The target is opened first, so that a folder that cannot be written fails before long work.

@@ -25,6 +25,12 @@ from impasto.painting.dabs import (
 
 DIRECTION_SIGMA = 4
 """Pixels of the canvas over which a stroke's direction is averaged."""
+GRADIENT_SIGMA = 0.8
+"""The blur of the canvas before its gradient is taken."""
+CONTRAST_SIGMA = 1.4
+"""Fine contrast is the canvas's difference from a blur of this size."""
+RELIEF_SIGMA = 2
+"""Pixels of the canvas over which that contrast is averaged."""
 RELIEF = 0.62
 """The relief's contrast, as a share of the canvas's own fine contrast there."""
 MAX_CONTRAST = 20
@@ -32,16 +38,17 @@ MAX_CONTRAST = 20
 FULL_EFFECT_SCALE = 3
 """The enlargement at which the effect is whole. It grows from nothing at 1."""
 DAB_SCALE = 3
-"""The enlargement at which a pixel of the tile is one of the result. Dabs grow by its root."""
+"""At this enlargement, a pixel of the tile is one of the result. Dabs grow with its square root."""
 MIN_ZOOM = 0.8
-"""Dabs grow no further than this allows, or the tile's own pixels would show."""
+"""The fewest pixels of the tile for one of the result. With fewer, the tile's pixels would show."""
 
 
 def add_surface(
     enlarged: Tensor, canvas: Tensor, roughness: Tensor, wanted: Tensor | None = None
 ) -> Tensor:
-    """`enlarged` is `canvas` at a larger size; both are (height, width, 3) bytes, as the result is.
+    """Add fine dabs to `enlarged`, which is `canvas` at a larger size.
 
+    Both are (height, width, 3) bytes, and so is the result.
     `roughness` is a map in 0..1 of the canvas's size. Where it is 0, the picture is left as it is.
     Outside the boolean map `wanted`, which has any size, the work may be left undone.
     """
@@ -56,7 +63,7 @@ def add_surface(
 
 
 def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
-    """Drag and light each pixel as its dab says. `zoom` is the tile's pixels in one of these."""
+    """Drag and light each pixel as its dab says. One pixel spans `zoom` pixels of the tile."""
     width, height = size_of(enlarged)
     tile = _words(_tile_on(enlarged.device))
     colours = _words(F.pad(enlarged, (0, 1)))
@@ -65,10 +72,13 @@ def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
     result = torch.empty_like(enlarged)
     for (rows, _), (double_cos, double_sin, drag, relief) in strips_of(fields, (width, height)):
         y = torch.arange(rows.start, rows.stop, device=enlarged.device).float()[:, None]
+        # Round the stroke's direction to one of `DIRECTIONS`.
         step = math.pi / DIRECTIONS
         angle = torch.atan2(double_sin, double_cos).div_(2 * step).round_().mul_(step)
-        cos, sin = angle.cos(), angle.sin()
+        cos = angle.cos()
+        sin = angle.sin()
 
+        # Look the dab up in the tile, which is rotated to that direction.
         column = torch.addcmul(cos * (zoom * x), sin, zoom * y).int() & (TILE_SIDE - 1)
         row = torch.addcmul(cos * (zoom * y), sin, -zoom * x).int() & (TILE_SIDE - 1)
         dab = _gather(tile, column.add_(row, alpha=TILE_SIDE)).view(torch.int8)
@@ -76,6 +86,7 @@ def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
         along.mul_(drag).mul_(DRAG_ALONG)
         across.mul_(drag).mul_(DRAG_ACROSS)
 
+        # Rotate the drag back, and fetch the colour from there.
         from_x = torch.addcmul(x, along, cos).addcmul_(across, sin, value=-1)
         from_y = torch.addcmul(y, along, sin).addcmul_(across, cos)
         from_x = from_x.round_().clamp_(0, width - 1).int()
@@ -92,16 +103,18 @@ def _stroke_fields(canvas: Tensor, scale: float, roughness: Tensor) -> Tensor:
     The direction is that of the structure tensor, in which the picture changes least.
     """
     grey = luma(canvas)
-    smooth = F.pad(blur(grey, 0.8)[None], (1, 1, 1, 1), "replicate")[0]
-    slope_x, slope_y = smooth[1:-1, 2:] - smooth[1:-1, :-2], smooth[2:, 1:-1] - smooth[:-2, 1:-1]
-    contrast = (grey - blur(grey, 1.4)).abs_().clamp_(max=MAX_CONTRAST)
-    strength = roughness * (min((scale - 1) / (FULL_EFFECT_SCALE - 1), 1) ** 0.5 / TILE_UNIT)
+    smooth = F.pad(blur(grey, GRADIENT_SIGMA)[None], (1, 1, 1, 1), "replicate")[0]
+    slope_x = smooth[1:-1, 2:] - smooth[1:-1, :-2]
+    slope_y = smooth[2:, 1:-1] - smooth[:-2, 1:-1]
+    contrast = (grey - blur(grey, CONTRAST_SIGMA)).abs_().clamp_(max=MAX_CONTRAST)
+    effect = min((scale - 1) / (FULL_EFFECT_SCALE - 1), 1) ** 0.5
+    strength = roughness * (effect / TILE_UNIT)
     return torch.stack(
         [
             blur(slope_y**2 - slope_x**2, DIRECTION_SIGMA),
             blur(-2 * slope_x * slope_y, DIRECTION_SIGMA),
             strength * scale,
-            strength * RELIEF * blur(contrast, 2),
+            strength * RELIEF * blur(contrast, RELIEF_SIGMA),
         ]
     )
 

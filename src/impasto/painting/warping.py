@@ -28,7 +28,13 @@ def warp_tensor(pixels: Tensor, flow: Tensor) -> Tensor:
     x = (flow[..., 0] + columns + 0.5) * (2 / width) - 1
     y = (flow[..., 1] + rows + 0.5) * (2 / height) - 1
     grid = torch.stack([x, y], 2)[None]
-    moved = F.grid_sample(pixels.permute(2, 0, 1)[None], grid, "bicubic", "border", False)
+    moved = F.grid_sample(
+        pixels.permute(2, 0, 1)[None],
+        grid,
+        mode="bicubic",
+        padding_mode="border",
+        align_corners=False,
+    )
     return moved[0].permute(1, 2, 0).contiguous()
 
 

@@ -4,13 +4,13 @@ The choice depends on the device, the model and the size, and never on what was 
 the same input and seed always give the same picture.
 """
 
-from importlib.util import find_spec
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from impasto.devices import can_compile
 from impasto.media.tensors import to_bytes
 from impasto.networks.fast.folded import Folded
 from impasto.networks.fast.graphed import GraphedGenerator
@@ -76,9 +76,9 @@ class FastGenerator:
         self.config = generator.config
         self.dtype = dtype
         self.upright = Folded(generator, dtype)
-        self.turned = Folded(generator, dtype, turned=True)
+        self.transposed = Folded(generator, dtype, transposed=True)
         self.device = self.upright.device
-        self.has_triton = self.device.type == "cuda" and find_spec("triton") is not None
+        self.can_fuse = self.device.type == "cuda" and can_compile()
         self.packed = None
         if self.device.type == "cpu":
             # Only a CPU waits for Numba's import.
@@ -104,21 +104,21 @@ class FastGenerator:
         if tiled := self._tiled(noise.numel(), keeps_maps=False):
             return tiled(image, mix, keep, noise, report)
         is_wide = image.shape[1] > max(image.shape[0], MAX_STRIP_WIDTH)
-        folded = self.turned if is_wide else self.upright
+        folded = self.transposed if is_wide else self.upright
         with multi_threaded_torch():
             return StreamedBackend(folded, mix, report)(image, keep, noise)
 
     def for_frames(self, pixels: int) -> FrameGenerator:
         """A generator of its own for one clip, whose frames have this many pixels."""
-        if self.has_triton:
+        if self.can_fuse:
             return GraphedGenerator(self.upright, self)
         return self._tiled(pixels, keeps_maps=True) or self
 
     def _tiled(self, pixels: int, keeps_maps: bool) -> FrameGenerator | None:
         if self.packed is None:
             return None
-        from impasto.networks.fast.tiled import TiledGenerator, suits
+        from impasto.networks.fast.tiled import TiledGenerator, can_tile
 
-        if not suits(self.config, pixels, self.dtype):
+        if not can_tile(self.config, pixels, self.dtype):
             return None
         return TiledGenerator(self.generator, self.packed, keeps_maps)

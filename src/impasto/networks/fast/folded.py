@@ -23,45 +23,55 @@ Convolution = Callable[[Tensor], Tensor]
 class Folded:
     """A generator's convolutions, each in its cheapest form, folded when first asked for.
 
-    With `turned` they are for the transposed picture, whose result is the transposed painting.
+    With `transposed` they are for the transposed picture, whose result is the transposed painting.
     """
 
-    def __init__(self, generator: Generator, dtype: torch.dtype, turned: bool = False) -> None:
+    def __init__(self, generator: Generator, dtype: torch.dtype, transposed: bool = False) -> None:
         self.generator = generator
         self.dtype = dtype
-        self.turned = turned
+        self.transposed = transposed
         self.device = generator.decoder.colours.weight.device
         self._kernels: dict[tuple[nn.Conv2d, bool], Tensor] = {}
 
     def layer(self, layer: Layer, pixels: int) -> Convolution:
-        """For a margin of one: the repeated edge if the layer upscales, and else the mirror's."""
-        conv, bias = layer.conv, self._bias(layer.conv)
-        exact_cpu = (self.device.type, self.dtype) == ("cpu", torch.float32)
+        """A layer's convolution, for a map of this many pixels.
+
+        Its windows have a margin of one, which repeats the edge if the layer upscales, and else
+        mirrors it.
+        """
+        conv = layer.conv
+        bias = self._bias(conv)
+        is_cpu_float32 = (self.device.type, self.dtype) == ("cpu", torch.float32)
         if layer.upscale:
             kernel = self._kernel(conv, fold_upscale)
-            return lambda window: as_strip(F.conv_transpose2d(window, kernel, bias, 2, 3))
-        if exact_cpu and winograd.pays(conv, pixels):
+            return lambda window: as_strip(
+                F.conv_transpose2d(window, kernel, bias, stride=2, padding=3)
+            )
+        if is_cpu_float32 and winograd.is_worthwhile(conv, pixels):
             kernel = self._kernel(conv, winograd.fold_winograd)
             return lambda window: as_strip(winograd.winograd_conv(window, kernel))
         return self.plain(conv)
 
     def plain(self, conv: nn.Conv2d) -> Convolution:
-        kernel, bias = self._kernel(conv), self._bias(conv)
+        kernel = self._kernel(conv)
+        bias = self._bias(conv)
         return lambda window: as_strip(F.conv2d(window, kernel, bias, conv.stride))
 
     def colours(self, conv: nn.Conv2d, window: Tensor) -> Tensor:
         """The last layer, from a mirrored margin of half its kernel, as (rows, width, 3) bytes."""
         side = 2 if self.device.type == "cpu" else 4
-        kernel, bias = self._kernel(conv, partial(fold_block, side=side)), self._bias(conv)
+        kernel = self._kernel(conv, partial(fold_block, side=side))
+        bias = self._bias(conv)
         assert bias is not None
         blocks = as_strip(F.conv2d(window, kernel, bias.repeat(side * side), side)).float()
         blocks = blocks.sigmoid_().mul_(255).round_().to(torch.uint8)
+        # Each position holds a square of pixels, which go back to their rows.
         return blocks.unflatten(2, (side, -1)).transpose(1, 2).reshape(side * len(blocks), -1, 3)
 
     def _kernel(self, conv: nn.Conv2d, fold: Callable[[Tensor], Tensor] | None = None) -> Tensor:
         key = conv, fold is None
         if key not in self._kernels:
-            weight = conv.weight.transpose(2, 3) if self.turned else conv.weight
+            weight = conv.weight.transpose(2, 3) if self.transposed else conv.weight
             weight = fold(weight) if fold else weight
             self._kernels[key] = weight.to(self.dtype, memory_format=torch.channels_last)
         return self._kernels[key]
@@ -82,18 +92,19 @@ class FoldedBackend(Backend[Map], ABC, Generic[Map]):
         """The picture's bytes as the encoder's first map."""
 
     def encodes_twice(self, image: Tensor) -> bool:
+        """Whether to run the encoder again for the skips, to save holding its maps."""
         return False
 
     def __call__(self, image: Tensor, keep: Tensor | float, noise: Tensor) -> Tensor:
         """`keep` is one level or a map, which like `noise` is (height, width)."""
         generated = self.folded.generator.run(
             self,
-            self.source(self._turn(image)),
+            self.source(self._oriented(image)),
             self._canvas(keep) if isinstance(keep, Tensor) else keep,
             self._canvas(noise),
             encode_twice=self.encodes_twice(image),
         )
-        return self._turn(generated.picture).to(image.device).contiguous()
+        return self._oriented(generated.picture).to(image.device).contiguous()
 
     def encoder_input(self, pixels: Tensor) -> Tensor:
         return centred(pixels.to(self.folded.device) / 255).to(self.folded.dtype)
@@ -103,7 +114,7 @@ class FoldedBackend(Backend[Map], ABC, Generic[Map]):
         return canvas[0, 0, :, :, None].to(self.folded.dtype).expand(height, width, 1)
 
     def _canvas(self, values: Tensor) -> Tensor:
-        return self._turn(values).to(self.folded.device)[None, None]
+        return self._oriented(values).to(self.folded.device)[None, None]
 
-    def _turn(self, picture: Tensor) -> Tensor:
-        return picture.transpose(0, 1) if self.folded.turned else picture
+    def _oriented(self, picture: Tensor) -> Tensor:
+        return picture.transpose(0, 1) if self.folded.transposed else picture

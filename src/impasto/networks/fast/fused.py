@@ -8,13 +8,14 @@ import torch.nn.functional as F
 import triton
 from torch import Tensor, nn
 
-from impasto.networks.backend import SLOPE, Noise, Skip
+from impasto.networks.backend import LEAKY_SLOPE, Noise, Skip
 from impasto.networks.fast import triton_lfn
 from impasto.networks.fast.folded import FoldedBackend
 from impasto.networks.layers import Layer
 from impasto.networks.lfn import EPSILON, group_count
 
-PIXELS = 128
+BLOCK_PIXELS = 128
+"""The pixels that one Triton program works on at a time."""
 
 
 class Padded(Protocol):
@@ -43,18 +44,24 @@ class FusedBackend(FoldedBackend[Padded]):
     ) -> Padded:
         window = source(1, not layer.upscale)
         features = self.folded.layer(layer, window[0, 0].numel())(window)
-        (height, width, channels), step = features.shape, layer.norm.window // 2
+        height, width, channels = features.shape
+        step = layer.norm.window // 2
         groups = group_count(channels)
-        size = channels // groups
-        blocks = {"GROUP": size, "LANES": triton.next_power_of_2(size), "PIXELS": PIXELS}
+        group_size = channels // groups
+        blocks = {
+            "GROUP": group_size,
+            "LANES": triton.next_power_of_2(group_size),
+            "PIXELS": BLOCK_PIXELS,
+        }
         rows, columns = triton.cdiv(height, step), triton.cdiv(width, step)
         sums = features.new_empty((rows, columns, groups, 2), dtype=torch.float32)
         nodes = sums.new_empty((rows + 1, columns + 1, groups, 2))
         triton_lfn.cell_sums[columns, rows, groups](
             features, sums, height, width, channels, step, **blocks
         )
-        triton_lfn.node_statistics[(triton.cdiv(nodes.numel() // 2, PIXELS),)](
-            sums, nodes, height, width, step, groups, size, EPSILON, PIXELS
+        node_grid = (triton.cdiv(nodes.numel() // 2, BLOCK_PIXELS),)
+        triton_lfn.node_statistics[node_grid](
+            sums, nodes, height, width, step, groups, group_size, EPSILON, BLOCK_PIXELS
         )
 
         @cache
@@ -68,10 +75,11 @@ class FusedBackend(FoldedBackend[Padded]):
                 gate = self.plane(skip.gate, height, width).contiguous()
             bypassed = bypass(1, True) if bypass else None
             padded = features.new_empty(height + 2 * margin, width + 2 * margin, channels)
-            triton_lfn.finish[triton.cdiv(padded.shape[1], PIXELS), len(padded), groups](
+            grid = triton.cdiv(padded.shape[1], BLOCK_PIXELS), len(padded), groups
+            triton_lfn.finish[grid](
                 *(features, nodes, *layer.norm.affine(self.mix)),
                 *(grain, canvas, skipped, gate, bypassed, padded),
-                *(height, width, channels, step, margin, int(reflect), SLOPE),
+                *(height, width, channels, step, margin, int(reflect), LEAKY_SLOPE),
                 **blocks,
             )
             return padded[None].permute(0, 3, 1, 2)

@@ -57,7 +57,7 @@ class GraphedGenerator:
             error = (graph(image, mix, keep, noise).float() - expected).square().mean().sqrt()
             if not error <= MAX_DIFFERENCE:
                 raise ArithmeticError(f"they differ from plain PyTorch by {error:.1f} levels")
-        except Exception as failure:  # Triton also needs a C compiler and a recent enough GPU.
+        except Exception as failure:  # The GPU or its driver may be too old for Triton.
             warnings.warn(f"painting without the fused kernels: {failure}", stacklevel=2)
             return self.fallback
         return graph

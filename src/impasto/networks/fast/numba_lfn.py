@@ -8,7 +8,7 @@ batch is (count, side, side, channels).
 
 import numpy as np
 
-from impasto.networks.backend import SLOPE
+from impasto.networks.backend import LEAKY_SLOPE
 from impasto.networks.lfn import EPSILON
 from impasto.simd import copy, inlined, kernel, load, maximum, store, total, zeros
 
@@ -194,7 +194,7 @@ def finish(
                             if has_skip:
                                 in_tile = tile, y - top, x - left, channel
                                 values = values + load(skipped, in_tile, LANES) * gate[y, x]
-                            values = maximum(values, values * SLOPE)
+                            values = maximum(values, values * LEAKY_SLOPE)
                             if has_bypass:
                                 values = values + load(bypass, here, LANES)
                             store(features, here, values)

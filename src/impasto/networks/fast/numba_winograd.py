@@ -13,7 +13,7 @@ from impasto.simd import inlined, kernel, load, store
 
 
 @inlined
-def _spread(values: Any) -> Any:
+def _data_transform(values: Any) -> Any:
     """The data transform of six vectors."""
     a, b, c, d, e, f = values
     return (
@@ -27,7 +27,7 @@ def _spread(values: Any) -> Any:
 
 
 @inlined
-def _collect(values: Any) -> Any:
+def _result_transform(values: Any) -> Any:
     """The result transform, from six vectors to four."""
     a, b, c, d, e, f = values
     return (
@@ -52,7 +52,7 @@ def _load_six(flat: np.ndarray, start: int, stride: int) -> Any:
 
 @kernel
 def transform_data(
-    windows: np.ndarray, shape: tuple[int, int, int], scratch: np.ndarray, spread: np.ndarray
+    windows: np.ndarray, shape: tuple[int, int, int], scratch: np.ndarray, transformed: np.ndarray
 ) -> None:
     """All arrays are flat. `shape` is (count, side, channels), and `scratch` holds 36 vectors."""
     count, side, channels = shape
@@ -65,13 +65,13 @@ def transform_data(
                 for channel in range(0, channels, LANES):
                     for x in range(6):
                         start = corner + x * channels + channel
-                        column = _spread(_load_six(windows, start, row_stride))
+                        column = _data_transform(_load_six(windows, start, row_stride))
                         for y in range(6):
                             store(scratch, ((6 * y + x) * LANES,), column[y])
                     for y in range(6):
-                        row = _spread(_load_six(scratch, 6 * y * LANES, LANES))
+                        row = _data_transform(_load_six(scratch, 6 * y * LANES, LANES))
                         for x in range(6):
-                            store(spread, (target + (6 * y + x) * channels + channel,), row[x])
+                            store(transformed, (target + (6 * y + x) * channels + channel,), row[x])
                 target += 36 * channels
 
 
@@ -86,11 +86,11 @@ def transform_result(products: np.ndarray, scratch: np.ndarray, batch: np.ndarra
                 for channel in range(0, channels, LANES):
                     for x in range(6):
                         start = source + x * channels + channel
-                        column = _collect(_load_six(products, start, 6 * channels))
+                        column = _result_transform(_load_six(products, start, 6 * channels))
                         for y in range(4):
                             store(scratch, ((6 * y + x) * LANES,), column[y])
                     for y in range(4):
-                        row = _collect(_load_six(scratch, 6 * y * LANES, LANES))
+                        row = _result_transform(_load_six(scratch, 6 * y * LANES, LANES))
                         for x in range(4):
                             store(batch, (tile, top + y, left + x, channel), row[x])
                 source += 36 * channels

@@ -17,7 +17,7 @@ from impasto.networks.layers import Layer
 MIN_WINOGRAD_CHANNELS = 64
 """In narrower layers the transforms take longer than the products that they save."""
 MIN_INT8_CHANNELS = 32
-"""Of a layer's input. Likewise for its conversion to bytes and back."""
+"""With fewer input channels, converting to bytes and back takes longer than it saves."""
 TYPICAL_BATCH = 16
 """oneDNN chooses a layout of weights for a shape. It hardly depends on the batch."""
 
@@ -38,7 +38,7 @@ class PackedConvolutions:
         self._made: dict[nn.Conv2d, Convolution] = {}
 
     def layer(self, layer: Layer, side: int) -> Convolution:
-        """For a margin of one: the repeated edge if the layer upscales, and else the mirror's."""
+        """The convolution, for a margin of one: repeated if it upscales, and else mirrored."""
         conv = layer.conv
         is_worth_it = conv.in_channels >= MIN_INT8_CHANNELS
         if self.may_quantise and is_worth_it and quantised.is_exact():
@@ -83,11 +83,11 @@ class PackedConvolutions:
             count, span, _, channels = windows.shape
             side = span - 2
             scratch = np.empty(36 * LANES, np.float32)
-            spread = torch.empty(1, 1, count * (side // 4) ** 2, 36 * channels)
+            transformed = torch.empty(1, 1, count * (side // 4) ** 2, 36 * channels)
             shape = count, side, channels
-            numba_winograd.transform_data(_flat(windows), shape, scratch, _flat(spread))
+            numba_winograd.transform_data(_flat(windows), shape, scratch, _flat(transformed))
             tiles = torch.empty(count, side, side, conv.out_channels)
-            numba_winograd.transform_result(_flat(multiply(spread)), scratch, tiles.numpy())
+            numba_winograd.transform_result(_flat(multiply(transformed)), scratch, tiles.numpy())
             return tiles
 
         return convolve

@@ -13,7 +13,7 @@ from impasto.progress import Report, ignore
 CPU_STRIP = 2**21
 GPU_STRIP = 2**24
 """Values in a strip: what a CPU's cache holds, and what keeps a GPU busy."""
-HELD_PIXELS = 13_000_000
+MAX_HELD_PIXELS = 13_000_000
 """Up to this size the encoder's maps wait for the skips. Past it they are made a second time."""
 
 
@@ -32,7 +32,7 @@ class StreamedBackend(FoldedBackend[Stream]):
         return Stream(height, width, lambda top: self.encoder_input(image[top : top + rows]))
 
     def encodes_twice(self, image: Tensor) -> bool:
-        return image[..., 0].numel() > HELD_PIXELS
+        return image[..., 0].numel() > MAX_HELD_PIXELS
 
     def layer(
         self,
@@ -52,7 +52,8 @@ class StreamedBackend(FoldedBackend[Stream]):
             grain = noise.grain.flatten().to(self.folded.dtype)
             canvas = self.plane(noise.canvas, *size)
         if skip:
-            encoded, convolution = Reader(skip.source), self.folded.plain(skip.conv)
+            encoded = Reader(skip.source)
+            convolution = self.folded.plain(skip.conv)
             gate = self.plane(skip.gate, *size)
 
         def make(start: int) -> Tensor:
@@ -70,7 +71,8 @@ class StreamedBackend(FoldedBackend[Stream]):
     def colours(self, conv: nn.Conv2d, source: Stream) -> Tensor:
         shape = source.height, source.width, 3
         painted = torch.empty(shape, dtype=torch.uint8, device=self.folded.device)
-        reader, rows = Reader(source), self._rows(source.width * conv.in_channels)
+        reader = Reader(source)
+        rows = self._rows(source.width * conv.in_channels)
         for start in range(0, source.height, rows):
             stop = min(start + rows, source.height)
             window = reader.padded(start, stop, conv.kernel_size[0] // 2)
@@ -78,9 +80,11 @@ class StreamedBackend(FoldedBackend[Stream]):
         return painted
 
     def _convolve(self, layer: Layer, source: Stream) -> Stream:
-        conv, reader = layer.conv, Reader(source)
+        conv = layer.conv
+        reader = Reader(source)
         up, down = (2, 1) if layer.upscale else (1, conv.stride[0])
-        height, width = source.height * up // down, source.width * up // down
+        height = source.height * up // down
+        width = source.width * up // down
         rows = self._rows(max(width * conv.out_channels, source.width * conv.in_channels * down))
         convolution = self.folded.layer(layer, height * width)
         self.values_to_make += height * width * conv.out_channels

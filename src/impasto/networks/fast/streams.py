@@ -26,6 +26,7 @@ class Stream:
         self._bookmarks: list[int] = []
 
     def add_bookmark(self) -> int:
+        """Register a reader, and return the index that it passes to `pieces`."""
         self._bookmarks.append(0)
         return len(self._bookmarks) - 1
 
@@ -49,7 +50,7 @@ class Stream:
 
 
 class Reader:
-    """One consumer's way down a stream. Make every reader before the first one reads."""
+    """One consumer's position in a stream. Make every reader before the first one reads."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream

@@ -29,9 +29,9 @@ from impasto.simd import as_array
 from impasto.threads import parallel_for, single_threaded_torch
 
 BATCH_BYTES = 2**20
-"""Of a batch's result: about a core's own cache. Smaller batches cost more in calls."""
+"""A batch's result has about the size of a core's own cache. Smaller batches cost more in calls."""
 MAX_BATCH = 32
-"""Tiles. With more, the smallest maps would give too few batches to share among cores."""
+"""The most tiles in a batch. With more, the smallest maps give too few batches to share."""
 MIN_BATCH = 4
 """Even a few tiles are shared between two cores, if each then has this many."""
 MAX_MAP_BYTES = 1_300_000_000
@@ -44,15 +44,16 @@ class TiledMap(NamedTuple):
     size: tuple[int, int]
     """Height and width."""
     side: int
-    """Of a tile, in this map's pixels."""
+    """The side of a tile, in this map's pixels."""
 
 
-def suits(config: GeneratorConfig, pixels: int, dtype: torch.dtype) -> bool:
+def can_tile(config: GeneratorConfig, pixels: int, dtype: torch.dtype) -> bool:
     """Whether `TiledGenerator` can paint a picture of this many pixels with such a generator."""
     if dtype not in (torch.float32, torch.bfloat16):
         return False
     if any(width % numba_lfn.LANES for width in (*config.encoder_widths, *config.upscale_widths)):
         return False
+    # Count the values that the maps hold for each pixel of the picture.
     values = sum(width / 4**level for level, width in enumerate(config.encoder_widths))
     for level, (width, blocks) in enumerate(
         zip(config.upscale_widths[::-1], config.upscale_blocks[::-1], strict=True)
@@ -74,7 +75,7 @@ class TiledGenerator:
         self.convolutions = convolutions
         self.maps: dict[nn.Module, Tensor] | None = {} if keeps_maps else None
         self.held_shape: torch.Size | None = None
-        """Of the picture that `maps` are complete for."""
+        """The shape of the picture that `maps` are complete for."""
 
     @torch.inference_mode()
     def __call__(

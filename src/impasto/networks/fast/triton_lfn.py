@@ -49,11 +49,9 @@ def node_statistics(
     """Mean and standard deviation, into (cell rows + 1, cell columns + 1, groups, 2)."""
     rows, columns = tl.cdiv(height, step), tl.cdiv(width, step)
     node = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    group, column, row = (
-        node % groups,
-        node // groups % (columns + 1),
-        node // groups // (columns + 1),
-    )
+    group = node % groups
+    column = node // groups % (columns + 1)
+    row = node // groups // (columns + 1)
     total = tl.zeros((BLOCK,), tl.float32)
     squares = tl.zeros((BLOCK,), tl.float32)
     for corner in tl.static_range(4):
@@ -62,9 +60,9 @@ def node_statistics(
         cell = ((y * columns + x) * groups + group) * 2
         total += tl.load(sums + cell, inside, 0.0)
         squares += tl.load(sums + cell + 1, inside, 0.0)
-    high = tl.minimum((row + 1) * step, height) - tl.maximum((row - 1) * step, 0)
-    wide = tl.minimum((column + 1) * step, width) - tl.maximum((column - 1) * step, 0)
-    count = tl.maximum(high * wide * group_size, 1).to(tl.float32)
+    window_height = tl.minimum((row + 1) * step, height) - tl.maximum((row - 1) * step, 0)
+    window_width = tl.minimum((column + 1) * step, width) - tl.maximum((column - 1) * step, 0)
+    count = tl.maximum(window_height * window_width * group_size, 1).to(tl.float32)
     mean = total / count
     deviation = tl.sqrt(tl.maximum(squares / count - mean * mean, 0.0) + EPSILON)
     tl.store(nodes + 2 * node, mean, row <= rows)
@@ -115,7 +113,9 @@ def finish(
     `skipped` and `bypass` have a margin of one. Terms that are None are compiled out.
     """
     out_x = tl.program_id(0) * PIXELS + tl.arange(0, PIXELS)
-    out_y, group, groups = tl.program_id(1), tl.program_id(2), tl.num_programs(2)
+    out_y = tl.program_id(1)
+    group = tl.program_id(2)
+    groups = tl.num_programs(2)
     x, y = _inward(out_x - margin, width, reflect), _inward(out_y - margin, height, reflect)
     below = (tl.cdiv(width, step) + 1) * groups * 2
     corner = nodes + y // step * below + (x // step * groups + group) * 2
@@ -124,19 +124,20 @@ def finish(
     inverse = 1 / _bilinear(corner + 1, across, down, groups * 2, below)
 
     lanes = tl.arange(0, LANES)[None, :]
-    channel, real = group * GROUP + lanes, lanes < GROUP
+    channel = group * GROUP + lanes
+    in_group = lanes < GROUP
     pixel = (y * width + x)[:, None]
-    framed = ((y + 1) * (width + 2) + x + 1)[:, None] * channels + channel
-    values = tl.load(features + pixel * channels + channel, real).to(tl.float32)
+    with_margin = ((y + 1) * (width + 2) + x + 1)[:, None] * channels + channel
+    values = tl.load(features + pixel * channels + channel, in_group).to(tl.float32)
     values = (values - mean[:, None]) * inverse[:, None]
-    values = values * tl.load(scale + channel, real) + tl.load(shift + channel, real)
+    values = values * tl.load(scale + channel, in_group) + tl.load(shift + channel, in_group)
     if grain is not None:
-        values += tl.load(grain + channel, real).to(tl.float32) * tl.load(canvas + pixel)
+        values += tl.load(grain + channel, in_group).to(tl.float32) * tl.load(canvas + pixel)
     if skipped is not None:
-        values += tl.load(skipped + framed, real).to(tl.float32) * tl.load(gate + pixel)
+        values += tl.load(skipped + with_margin, in_group).to(tl.float32) * tl.load(gate + pixel)
     values = tl.maximum(values, SLOPE * values)
     if bypass is not None:
-        values += tl.load(bypass + framed, real)
+        values += tl.load(bypass + with_margin, in_group)
     out_width = width + 2 * margin
     place = (out_y * out_width + out_x)[:, None] * channels + channel
-    tl.store(padded + place, values, real & (out_x < out_width)[:, None])
+    tl.store(padded + place, values, in_group & (out_x < out_width)[:, None])

@@ -10,7 +10,7 @@ STYLE_LAYERS = ("1_1", "2_1", "3_1", "4_1", "5_1")
 
 
 def content_loss(features: Tensor, target: Tensor, alpha: Tensor | float) -> Tensor:
-    """Eq. 3 for a map of weights (1, 1, height, width), and so eq. 2 for a single one."""
+    """The weighted squared distance: eq. 3 if `alpha` is (1, 1, height, width), and else eq. 2."""
     return (alpha * (features.float() - target).square().sum(1, keepdim=True)).sum()
 
 
@@ -20,17 +20,17 @@ def style_loss(gram: Tensor, target: Tensor) -> Tensor:
 
 
 def range_loss(image: Tensor) -> Tensor:
-    """What lies outside 0..1 will be clipped, so the optimiser must not count on it."""
+    """Penalise values outside 0..1, which will be clipped in the result."""
     return (image - image.detach().clamp(0, 1)).square().mean()
 
 
 def gram_sum(features: Tensor) -> Tensor:
-    """The sum over positions of the features' outer products, (channels, channels) in float32."""
+    """The Gram matrix before it is divided by the area: (channels, channels) in float32."""
     return _GramSum.apply(features.permute(0, 2, 3, 1).contiguous())
 
 
 class _GramSum(torch.autograd.Function):
-    """Its gradient is one product, where autograd would not see the symmetry and take two."""
+    """The Gram matrix is symmetric, so its gradient takes one product where autograd takes two."""
 
     @staticmethod
     def forward(context: Any, features: Tensor) -> Tensor:

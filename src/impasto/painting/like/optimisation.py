@@ -16,7 +16,7 @@ from impasto.media.tensors import resample, to_bytes, to_tensor
 from impasto.networks.pretrained import shared
 from impasto.networks.vgg import Vgg
 from impasto.painting.blend import LIKE_LABEL
-from impasto.painting.like.descent import descend
+from impasto.painting.like.descent import lbfgs
 from impasto.painting.like.losses import STYLE_LAYERS
 from impasto.painting.like.objective import Objective, grams_of
 from impasto.painting.like.paintings import Painting
@@ -25,14 +25,19 @@ from impasto.painting.warping import warp
 from impasto.progress import Report, ignore
 from impasto.threads import multi_threaded_torch
 
-COARSEST = 128
+COARSEST_SIDE = 128
 """Sizes here are the side of a square with the same area."""
-USUAL = 640
+REFERENCE_SIDE = 640
 """The size at which `steps` applies. A small painting is enlarged up to it, and no further."""
-MIN_ALPHA, MAX_ALPHA = 0.01, 0.5
-"""The content's weight in eq. 1, at keep 0 and at keep 1."""
+MIN_ALPHA = 0.01
+MAX_ALPHA = 0.5
+"""The content's weight in eq. 1 goes from the first at keep 0 to the second at keep 1."""
 MIN_STEPS = 6
-"""At any scale. L-BFGS needs a few to learn the curvature."""
+"""The fewest steps at a scale, as L-BFGS needs a few to learn the curvature."""
+MAX_STEP_FACTOR = 4
+"""A small scale takes at most this many times `steps`."""
+MAX_LABEL_LENGTH = 80
+"""The label becomes part of a file's name, whose length is limited."""
 START_NOISE = 0.02
 """Deviation of the noise on the first picture, from which strokes grow in flat regions."""
 
@@ -43,13 +48,14 @@ class Optimisation:
     def __init__(self, paintings: Sequence[Painting], options: PaintOptions) -> None:
         self.options = options
         self.style_scale = 1 if options.brush == "auto" else options.brush
-        self.label = LIKE_LABEL + "+".join(painting.name for painting in paintings)[:80]
+        names = "+".join(painting.name for painting in paintings)
+        self.label = LIKE_LABEL + names[:MAX_LABEL_LENGTH]
         self.vgg: Vgg = shared(Vgg, options, options.vgg)
         self.device = self.vgg.device
         self.paintings = [(to_tensor(rgb, self.device), share) for rgb, share, _ in paintings]
 
     def canvas(self, size: Size) -> Size:
-        """A number for the brush scales the paintings instead, so only auto shrinks the canvas."""
+        """The size to paint at. A number for `brush` scales the paintings, and leaves it whole."""
         return scaled(size, self.style_scale / self.options.brush_for(size))
 
     def require_keep(self) -> None:
@@ -60,12 +66,13 @@ class Optimisation:
 
     def __call__(self, rgb: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:
         """Paint (height, width, 3) bytes. A `keep` map may have any size."""
-        plan = self.plan(size_of(rgb))
-        total = sum(width * height * steps for (width, height), steps in plan)
-        image, done = None, 0
+        schedule = self.schedule(size_of(rgb))
+        total = sum(width * height * steps for (width, height), steps in schedule)
+        image = None
+        done = 0
         try:
             with reusing_large_blocks():
-                for _, image in self.improve(rgb, keep, plan):
+                for _, image in self.iterate(rgb, keep, schedule):
                     done += image[0, 0].numel()
                     report(done / total)
         except KeyboardInterrupt:
@@ -78,69 +85,79 @@ class Optimisation:
     def refine(
         self, start: Tensor, rgb: Tensor, keep: Tensor | float, report: Report = ignore
     ) -> Tensor:
-        """Paint `rgb` at its own scale only, from bytes that are nearly its painting already."""
-        size, full_steps = self.plan(size_of(rgb))[-1]
+        """Paint `rgb` at full scale only, from the bytes `start`, which are nearly its painting."""
+        size, full_steps = self.schedule(size_of(rgb))[-1]
         steps = full_steps // 2 + 1
         image = self.tensor(start, size)
         with reusing_large_blocks():
-            descent = descend(self.objective(self.tensor(rgb, size), keep), image)
+            descent = lbfgs(self.objective(self.tensor(rgb, size), keep), image)
             for step in range(1, steps + 1):
                 _, image = next(descent)
                 report(step / steps)
         return _as_bytes(image, size)
 
-    def plan(self, size: Size) -> list[tuple[Size, int]]:
-        """Each scale with its steps. Small scales are cheap, and settle the most."""
-        count = max(round(2 * math.log2(_side(size) / COARSEST)), 0) + 1
-        sizes = [scaled(size, 2 ** (-index / 2)) for index in reversed(range(count))]
-        steps = (self.options.steps * min(USUAL / _side(size), 4) for size in sizes)
-        least = min(MIN_STEPS, self.options.steps)
-        return [(size, max(round(n), least)) for size, n in zip(sizes, steps, strict=True)]
+    def schedule(self, size: Size) -> list[tuple[Size, int]]:
+        """The size and step count of each scale, from the coarsest up, in half octaves.
 
-    def improve(
-        self, rgb: Tensor, keep: Tensor | float, plan: Sequence[tuple[Size, int]]
+        Small scales get more steps, as they are cheap and settle the most.
+        """
+        half_octaves = max(round(2 * math.log2(_square_side(size) / COARSEST_SIDE)), 0)
+        min_steps = min(MIN_STEPS, self.options.steps)
+        scales = []
+        for level in range(half_octaves, -1, -1):
+            small = scaled(size, 2 ** (-level / 2))
+            factor = min(REFERENCE_SIDE / _square_side(small), MAX_STEP_FACTOR)
+            scales.append((small, max(round(self.options.steps * factor), min_steps)))
+        return scales
+
+    def iterate(
+        self, rgb: Tensor, keep: Tensor | float, schedule: Sequence[tuple[Size, int]]
     ) -> Iterator[tuple[float, Tensor]]:
-        """The loss at its own scale, and the picture, after each step."""
+        """Yield the loss and the picture after each step. Losses of two scales do not compare."""
         random = torch.Generator().manual_seed(self.options.seed)
         image = coarser = None
-        for size, steps in plan:
+        for size, steps in schedule:
             photo = self.tensor(rgb, size)
             if image is None or coarser is None:
-                image = self._in_palette(photo)
+                image = self._match_colours(photo)
                 image += START_NOISE * torch.randn(image.shape, generator=random).to(image.device)
             else:
                 # The photo's new detail comes in as far as it is to be kept.
                 kept = self._map(resample(keep, size) if isinstance(keep, Tensor) else keep)
-                image = _enlarged(image, size) + kept * (photo - _enlarged(coarser, size))
-            for loss, image in islice(descend(self.objective(photo, keep), image), steps):  # noqa: B020
+                new_detail = photo - _enlarged(coarser, size)
+                image = _enlarged(image, size) + kept * new_detail
+            for loss, improved in islice(lbfgs(self.objective(photo, keep), image), steps):
+                image = improved
                 yield loss, image
             coarser = photo
 
     def objective(self, photo: Tensor, keep: Tensor | float) -> Objective:
-        """Eq. 1 at the scale of `photo`. Its alpha grows by a constant factor along `keep`."""
-        side = _side((photo.shape[3], photo.shape[2])) * self.style_scale
+        """Eq. 1 at the scale of `photo`. Its alpha grows exponentially with `keep`."""
+        side = _square_side((photo.shape[3], photo.shape[2])) * self.style_scale
         grams = dict.fromkeys(STYLE_LAYERS, photo.new_zeros(()))
         for painting, weight in self.paintings:
-            own = _side(size_of(painting))
-            size = scaled(size_of(painting), min(side, max(own, USUAL * self.style_scale)) / own)
+            own_side = _square_side(size_of(painting))
+            max_side = max(own_side, REFERENCE_SIDE * self.style_scale)
+            size = scaled(size_of(painting), min(side, max_side) / own_side)
             for layer, gram in grams_of(self.vgg, self.tensor(painting, size)).items():
                 grams[layer] = grams[layer] + weight * gram
         alpha = MIN_ALPHA * (MAX_ALPHA / MIN_ALPHA) ** self._map(keep)
         return Objective(self.vgg, photo, grams, alpha)
 
     def tensor(self, rgb: Tensor, size: Size) -> Tensor:
+        """Resize (height, width, 3) bytes into (1, 3, height, width) in 0..1."""
         return resample(rgb, size).permute(2, 0, 1)[None].contiguous() / 255
 
     def _map(self, keep: Tensor | float) -> Tensor | float:
         return keep[None, None] if isinstance(keep, Tensor) else keep
 
-    def _in_palette(self, photo: Tensor) -> Tensor:
-        """The photo with each channel's mean and spread moved to the paintings': a head start."""
+    def _match_colours(self, photo: Tensor) -> Tensor:
+        """Give each channel the paintings' mean and deviation, as a start for the optimisation."""
         spread, mean = torch.std_mean(photo, (2, 3), correction=0, keepdim=True)
         standard = (photo - mean) / (spread + 0.02)
         result = torch.zeros_like(photo)
         for painting, weight in self.paintings:
-            colours = self.tensor(painting, (COARSEST, COARSEST))
+            colours = self.tensor(painting, (COARSEST_SIDE, COARSEST_SIDE))
             spread, mean = torch.std_mean(colours, (2, 3), keepdim=True)
             result += weight * (standard * spread + mean)
         return result.clamp(0, 1)
@@ -171,7 +188,8 @@ class OptimisedFrames:
         return self.last
 
 
-def _side(size: Size) -> float:
+def _square_side(size: Size) -> float:
+    """The side of a square with the same area."""
     return math.sqrt(size[0] * size[1])
 
 

@@ -23,8 +23,8 @@ from impasto.painting.video.frames import FramePainter
 from impasto.painting.video.repaint import KEY_INTERVAL
 from impasto.progress import Report
 
-RUN_UP = 2 * KEY_INTERVAL
-"""Steadying remembers this many frames, so a sequence that carries on paints them again unseen."""
+WARM_UP_FRAMES = 2 * KEY_INTERVAL
+"""Steadying remembers this many frames, so a resumed sequence paints them again, unsaved."""
 
 
 def paint_clip_file(
@@ -37,7 +37,7 @@ def paint_clip_file(
     force: bool,
     report: Report,
 ) -> None:
-    """`mask` is bytes for all frames, and `matte` is a clip or sequence of masks."""
+    """Paint a clip or sequence. `mask` serves all frames, and `matte` has a mask for each."""
     options = pipeline.options
     painter = FramePainter(pipeline, mask)
     # Halved chroma is what these formats store anyway, and half as much has to cross the bus.
@@ -93,7 +93,7 @@ def record(
                 raise
             writer.close(whole=False)
             kept = draft.replace(unused_name(target, "partial"))
-            raise _noted(stop, f"the finished part is in {kept}", source) from stop
+            raise _with_note(stop, f"the finished part is in {kept}", source) from stop
         writer.close(whole=True)
 
 
@@ -102,13 +102,16 @@ def record_sequence(
 ) -> None:
     """Make an image sequence, or the rest of one."""
     # It begins at a key frame, so that the strokes change as they would have.
-    skipped = max(writer.done - RUN_UP, 0) // KEY_INTERVAL * KEY_INTERVAL
+    skipped = max(writer.done - WARM_UP_FRAMES, 0) // KEY_INTERVAL * KEY_INTERVAL
     clip.frames = islice(clip.frames, skipped, None)
     clip.sounds = []
-    unseen = iter(range(writer.done - skipped))
+    already_written = writer.done - skipped
 
     def write(frame: Frame) -> None:
-        if next(unseen, None) is None:
+        nonlocal already_written
+        if already_written > 0:
+            already_written -= 1
+        else:
             writer.write(frame)
 
     try:
@@ -117,9 +120,8 @@ def record_sequence(
     except (KeyboardInterrupt, Exception) as stop:
         if not writer.count:
             raise
-        raise _noted(
-            stop, f"the same command carries on after {writer.count} frames", source
-        ) from stop
+        note = f"the same command carries on after {writer.count} frames"
+        raise _with_note(stop, note, source) from stop
     writer.finish()
 
 
@@ -128,7 +130,7 @@ def _check_count(frames: int, source: Path | str) -> None:
         raise ImpastoError("it has no frames in that stretch", source)
 
 
-def _noted(stop: KeyboardInterrupt | Exception, note: str, source: Path | str) -> BaseException:
+def _with_note(stop: KeyboardInterrupt | Exception, note: str, source: Path | str) -> BaseException:
     if isinstance(stop, KeyboardInterrupt):
         return KeyboardInterrupt(note)
     return ImpastoError(f"{cause_of(stop)}; {note}", getattr(stop, "file", None) or source)

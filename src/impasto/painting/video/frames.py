@@ -1,4 +1,4 @@
-"""Painting a video's frames in turn, with what each owes to the last."""
+"""Painting a video's frames in turn, each with the paint that is carried from the last."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -28,7 +28,7 @@ from impasto.progress import Report, ignore
 from impasto.threads import single_threaded_torch
 
 FACE_INTERVAL = 4
-"""Frames from one search to the next. A cut also brings one."""
+"""Frames from one search for faces to the next. A cut also brings one."""
 
 
 class FramePainter:
@@ -41,7 +41,7 @@ class FramePainter:
         self.needs_motion = self.options.steady
         self.mask = mask
         self.size: Size | None = None
-        """Of the last frame, if that was painted."""
+        """The size of the last frame, if that was painted."""
         self.method: FrameMethod | None = None
         self.planner: RepaintPlanner | None = None
         self.blender = TemporalBlender()

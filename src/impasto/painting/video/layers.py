@@ -23,7 +23,9 @@ DETAIL_FLOOR = 0.2
 """Levels added to both measures of sharpness, so that a flat region is left alone."""
 SHARPENING_GAIN = 1.45
 """An unsharp mask raises fine contrast by less than its amount."""
-MIN_SHARPENING, MAX_SHARPENING = -0.3, 2.0
+MIN_SHARPENING = -0.3
+MAX_SHARPENING = 2.0
+"""The limits of the unsharp mask's amount. Below 0 it softens."""
 
 
 def carry(

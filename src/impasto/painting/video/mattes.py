@@ -26,7 +26,7 @@ from impasto.painting.video.tracking import SUBJECT_INTERVAL, TrackedMap
 from impasto.progress import Report, ignore
 
 QUALITY = 95
-"""A matte's edge is all that it has."""
+"""A high quality for the encoder, as compression would blur a matte's edge."""
 
 
 class MatteMaker:
@@ -60,17 +60,21 @@ def write_matte(
     report: Report = ignore,
     **options: Any,
 ) -> None:
-    """Write a clip's or sequence's matte as either. The options are `MaskOptions`' fields."""
-    source, target, chosen = Path(source), Path(target), MaskOptions(**options)
+    """Write a matte as a clip or an image sequence. The options are `MaskOptions`' fields."""
+    source = Path(source)
+    target = Path(target)
+    chosen = MaskOptions(**options)
     refuse_input(files_of(target), *files_of(source))
-    maker, excerpt = MatteMaker(SubjectFinder(chosen)), Excerpt(rate=fps)
+    maker = MatteMaker(SubjectFinder(chosen))
+    excerpt = Excerpt(rate=fps)
     with open_clip(source, excerpt) as clip:
-        clip.sounds, clip.subtitles, clip.transparent = [], [], False
+        clip.sounds = []
+        clip.subtitles = []
+        clip.transparent = False
         clip.frames = (replace(frame, alpha=None) for frame in clip.frames)
         if is_pattern(target):
             job = repr((chosen, excerpt, stamp_of(source)))
-            record_sequence(
-                maker, clip, SequenceWriter(target, clip, job, None, force), report, source
-            )
+            writer = SequenceWriter(target, clip, job, None, force)
+            record_sequence(maker, clip, writer, report, source)
         else:
             record(maker, clip, target, force, report, source, quality=QUALITY)

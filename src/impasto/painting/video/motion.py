@@ -10,14 +10,17 @@ from impasto.media.sizes import fit, size_of
 from impasto.opencv import cv2
 from impasto.painting.warping import warp_array
 
-SMALL_THUMBNAIL, LARGE_THUMBNAIL = 256, 480
+MIN_THUMBNAIL_SIDE = 256
+MAX_THUMBNAIL_SIDE = 480
 """Flow is found at half of a frame's size, with a longer side between these. Finer flow shows
 little in the paint. Lengths below are in the thumbnail's pixels."""
 MIN_FLOW_SIDE = 64
 """DIS needs room for its patches."""
 
-MATCHED, MISMATCHED = 4.0, 14.0
-"""Levels of difference, after following the flow, that are only noise and that are new content."""
+MATCHED = 4.0
+"""After following the flow, a difference of up to this many levels is only noise."""
+MISMATCHED = 14.0
+"""A difference of this many levels or more is new content."""
 MISMATCH_SIGMA = 1.5
 """Differences are blurred by this, so that an edge which is slightly off does not count."""
 CUT_MATCH = 0.45
@@ -26,8 +29,10 @@ MAX_STRAIN = 1.25
 """Flow that stretches the picture by this factor in a frame smears the paint beyond use."""
 STRAIN_WINDOW = 9
 
-CHANCE_SHARE, SURE_SHARE = 0.2, 0.32
-"""The share of a change that flow explains of mere grain, and the share that proves motion."""
+CHANCE_SHARE = 0.2
+"""Flow can explain this share of the change between two frames by fitting their grain."""
+SURE_SHARE = 0.32
+"""Flow that explains this share of the change is real motion."""
 COMPRESSION_NOISE = 0.25
 """Levels of change that say nothing, as compression alone makes them."""
 GRAIN_SIGMA = 1.2
@@ -79,7 +84,7 @@ def thumbnail(pixels: np.ndarray) -> np.ndarray:
     # Thumbnails are only compared with each other, so the exact colour matrix does not matter.
     rgb = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_YUV2RGB_I420)
     size = size_of(rgb)
-    long_side = min(max(max(size) // 2, SMALL_THUMBNAIL), LARGE_THUMBNAIL, max(size))
+    long_side = min(max(max(size) // 2, MIN_THUMBNAIL_SIDE), MAX_THUMBNAIL_SIDE, max(size))
     width, height = (max(side, MIN_FLOW_SIDE) for side in fit(size, long_side))
     # OpenCV halves far more quickly than it shrinks by other factors.
     while rgb.shape[1] >= 2 * width and rgb.shape[0] >= 2 * height:

@@ -26,15 +26,15 @@ from impasto.threads import parallel_for
 PHASE_BITS = 8
 PHASES = 2**PHASE_BITS
 """Bicubic weights are tabulated at this many places between two pixels."""
-SHARPNESS = -0.75
+KEYS_A = -0.75
 """The parameter of Keys' bicubic kernel, as in torch and OpenCV."""
 
 
 def _cubic_weights() -> np.ndarray:
     """(PHASES, 4): the weights of the pixels at -1, 0, 1 and 2."""
     distance = np.abs(np.arange(PHASES)[:, None] / PHASES - np.arange(-1, 3))
-    near = ((SHARPNESS + 2) * distance - (SHARPNESS + 3)) * distance**2 + 1
-    far = SHARPNESS * (((distance - 5) * distance + 8) * distance - 4)
+    near = ((KEYS_A + 2) * distance - (KEYS_A + 3)) * distance**2 + 1
+    far = KEYS_A * (((distance - 5) * distance + 8) * distance - 4)
     return np.where(distance <= 1, near, far).astype(np.float32)
 
 

@@ -26,7 +26,7 @@ SHRINK_AFTER = 2 * KEY_INTERVAL
 GROW_AFTER = 10 * KEY_INTERVAL
 """Frames over which the load is averaged. A new size lays the strokes anew, so it is kept rare."""
 MIN_SIDE = 256
-"""Of the longer side. In a smaller picture the strokes hide what it shows."""
+"""The longer side never shrinks below this, where the strokes would hide what a picture shows."""
 
 
 class SizeChooser:
@@ -43,6 +43,7 @@ class SizeChooser:
     def record(self, seconds: float, whole: Size) -> None:
         """Take the time of a frame that was painted at `size_for(whole)`."""
         self.loads.append(seconds * self.rate)
+        # Wait for enough frames, unless those so far took twice the time allowed for all of them.
         if len(self.loads) < SHRINK_AFTER and sum(self.loads) < 2 * SHRINK_AFTER:
             return
         # The slowest frames may have waited for a kernel to compile, or for another program.

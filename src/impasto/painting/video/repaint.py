@@ -126,7 +126,7 @@ class RepaintPlanner:
         columns = ((np.arange(width) + 0.5) * self.canvas[0] / width).astype(int) // TILE_SIDE
         inside = tiles[rows][:, columns].astype(np.float32)
         reach = max(round(CELL * width / self.canvas[0]), 2)
-        # The blur is 0.5 on the outline. The result starts from 0 a quarter of the way further in.
+        # The blur is 0.5 on the outline. The result starts from 0 a little further in.
         return np.clip((cv2.blur(inside, (2 * reach + 1, 2 * reach + 1)) - 0.65) / 0.35, 0, 1)
 
 

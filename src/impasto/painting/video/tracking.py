@@ -33,7 +33,8 @@ class TrackedMap:
         """The map for this frame. `flow` is its `Motion.flow`, or None if it starts afresh."""
         if flow is None:
             self.age = 0
-            self.in_use = self.found = self.search(rgb)
+            self.found = self.search(rgb)
+            self.in_use = self.found
             return self.in_use
         self.age = (self.age + 1) % self.interval
         self.found = self._carried(self.found, flow) if self.age else self.search(rgb)

@@ -1,10 +1,11 @@
-"""Makes the pictures in docs/images from the sample photos, but for studio.jpg and hokusai.jpg."""
+"""Makes the pictures in docs/images from the sample photos, but for studio.jpg and trained.jpg."""
 
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 from PIL import Image, ImageOps
+from sklearn.datasets import load_sample_image
 
 import impasto
 from impasto.masks.options import Method
@@ -20,16 +21,18 @@ def write(name: str, cells: list[tuple[str, Image.Image]], columns: int, width: 
 
 
 def gallery() -> None:
+    """Three pictures to a row, so that strokes show at the width of a page."""
+    palace = Image.fromarray(load_sample_image("china.jpg"))
     cells = []
     for photo, artists in (
-        (ASTRONAUT, ("van-gogh", "cezanne", "munch")),
-        (ROCKET, ("starry-night", "monet", "signac")),
-        (CAT, ("kirchner", "gauguin", "morisot")),
-        (COFFEE, ("kandinsky", "van-gogh", "cezanne")),
+        (ASTRONAUT, ("van-gogh", "munch")),
+        (palace, ("monet", "cezanne")),
+        (ROCKET, ("starry-night", "signac")),
     ):
         photo = ImageOps.fit(photo, (600, 416), centering=(0.5, 0))
-        cells += [("photo", photo), *((name, impasto.paint(photo, name)) for name in artists)]
-    write("gallery", cells, 4, 2400)
+        cells.append(("photo", photo))
+        cells += [(name, impasto.paint(photo, name)) for name in artists]
+    write("gallery", cells, 3, 2000)
 
 
 def subject() -> None:

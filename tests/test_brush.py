@@ -11,7 +11,7 @@ from PIL import Image
 import impasto
 from impasto.evaluation.detail import fine_detail
 from impasto.media import tensors
-from impasto.media.tensors import blur, resample, strips_of
+from impasto.media.tensors import blur, resample, upsampled_strips
 from impasto.painting import numba_surface, surface
 from impasto.painting.surface import add_surface
 
@@ -70,7 +70,7 @@ def test_strips_are_the_rows_of_one_resize(rows, columns, height, width, strip):
     fields = torch.rand(2, rows, columns)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tensors, "CPU_STRIP", strip)
-        joined = torch.cat([values for _, values in strips_of(fields, (width, height))], 1)
+        joined = torch.cat([values for _, values in upsampled_strips(fields, (width, height))], 1)
     whole = torch.nn.functional.interpolate(fields[None], (height, width), mode="bilinear")[0]
     torch.testing.assert_close(joined, whole, atol=1e-4, rtol=0)
 

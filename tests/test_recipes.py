@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from torch import tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from impasto.devices import can_compile, quick_dtype
+from impasto.devices import can_compile, preferred_dtype
 from impasto.networks.critics import ContentCritic, StyleCritic
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.networks.generator import centred
@@ -43,8 +43,8 @@ def paper_recipe(monkeypatch):
 
 @pytest.fixture
 def fast_recipe(weights):
-    vgg = Vgg(CPU, quick_dtype(CPU), weights, "vgg")
-    resnet = ResNet(CPU, quick_dtype(CPU), weights, "classifier")
+    vgg = Vgg(CPU, preferred_dtype(CPU), weights, "vgg")
+    resnet = ResNet(CPU, preferred_dtype(CPU), weights, "classifier")
     recipe = FastRecipe(tiny_generator(), 2, vgg, resnet, 64, 2, train_encoder=True)
     recipe.prepare(lambda artist: batch_of(64, count=6).scaled())
     return recipe

@@ -22,7 +22,7 @@ from impasto.datasets.labels import read_boxes
 from impasto.media import tensors
 from impasto.modelfile import BUNDLED, read_card
 from impasto.networks.loading import save_generator
-from impasto.networks.pretrained import identity_of
+from impasto.networks.pretrained import network_cache_key
 from impasto.options import NetworkOptions
 from impasto.painting.painter import Painter
 from impasto.painting.video.frames import FramePainter
@@ -171,7 +171,9 @@ def test_full_precision_reaches_pretrained_networks_and_their_cache(weights, mon
         Painter(precision=name, **like).pipeline.method.vgg.dtype for name in ("auto", "full")
     ]
     assert dtypes == [torch.bfloat16, torch.float32]
-    auto, full = (identity_of(NetworkOptions(device="cpu", precision=p)) for p in ("auto", "full"))
+    auto, full = (
+        network_cache_key(NetworkOptions(device="cpu", precision=p)) for p in ("auto", "full")
+    )
     assert auto != full
 
 

@@ -55,7 +55,7 @@ def exclusive(device: torch.device) -> AbstractContextManager[object]:
     return _MPS_LOCK if device.type == "mps" else nullcontext()
 
 
-def quick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+def preferred_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     """bfloat16 if the hardware computes in it and `precision` allows, and else float32."""
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)

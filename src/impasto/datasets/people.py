@@ -10,7 +10,7 @@ from impasto.datasets.cache import cached
 from impasto.datasets.labels import Boxes, read_boxes
 from impasto.errors import NOTICES
 from impasto.media.images import read_picture
-from impasto.networks.pretrained import identity_of, shared
+from impasto.networks.pretrained import network_cache_key, shared
 from impasto.networks.recognisers import Detector
 from impasto.options import NetworkOptions
 from impasto.overlap import prefetch
@@ -27,7 +27,7 @@ def detected(paths: Sequence[Path], options: NetworkOptions, report: Report) -> 
                 boxes, people = detector(picture.rgb)
             yield boxes[people]
 
-    question = Detector.NAME, Detector.SIDE, *identity_of(options)
+    question = Detector.NAME, Detector.SIDE, *network_cache_key(options)
     return dict(zip(paths, cached(paths, question, detect, report, "finding people"), strict=True))
 
 

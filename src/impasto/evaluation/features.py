@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from impasto.datasets.cache import cached
 from impasto.media.images import read_picture
 from impasto.media.tensors import to_tensor
-from impasto.networks.pretrained import identity_of, shared
+from impasto.networks.pretrained import network_cache_key, shared
 from impasto.networks.recognisers import Classifier
 from impasto.options import NetworkOptions
 from impasto.overlap import thread_map
@@ -41,7 +41,7 @@ def features_of(
     def compute(uncached: list[Path]) -> Iterator[np.ndarray]:
         return _extract(shared(Classifier, options, network), kind, uncached)
 
-    cache_key = network, kind, TEXTURE_SIDE, *identity_of(options)
+    cache_key = network, kind, TEXTURE_SIDE, *network_cache_key(options)
     return dict(zip(paths, cached(paths, cache_key, compute, report, network), strict=True))
 
 

@@ -9,7 +9,7 @@ from impasto.media.pixels import check_unit_range
 from impasto.media.tensors import to_bytes
 
 
-def pictures_in(batch: Tensor) -> Tensor:
+def tensor_to_pictures(batch: Tensor) -> Tensor:
     """Convert a tensor of uint8, or of floats in 0..1, to (count, height, width, 3) bytes.
 
     The tensor is (3, height, width) or (count, 3, height, width).
@@ -28,7 +28,7 @@ def pictures_in(batch: Tensor) -> Tensor:
 
 
 def as_batch(pictures: list[Tensor], like: Tensor) -> Tensor:
-    """Undo `pictures_in`, giving the device, dtype and number of dimensions of `like`."""
+    """Undo `tensor_to_pictures`, giving the device, dtype and number of dimensions of `like`."""
     batch = torch.stack(pictures).permute(0, 3, 1, 2).to(like.device)
     batch = (batch / 255).to(like.dtype) if like.is_floating_point() else batch
     return batch if like.ndim == 4 else batch[0]

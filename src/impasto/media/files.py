@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from impasto.errors import ImpastoError, errors_about
 
-DRAFTS = ".impasto-*.part"
+TEMP_FILE_GLOB = ".impasto-*.part"
 """The glob pattern of the temporary files that `written_atomically` makes."""
 MAX_NAME_BYTES = 255
 
@@ -109,7 +109,7 @@ def written_atomically(path: Path, *, force: bool) -> Iterator[Path]:
     """
     if not force:
         refuse_existing(path)
-    draft = path.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
+    draft = path.with_name(TEMP_FILE_GLOB.replace("*", secrets.token_hex(6)))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(exist_ok=False)

@@ -115,7 +115,7 @@ def _background_class(image: Image.Image) -> np.ndarray | None:
     return darkest if is_coloured and len(colours) > 1 else None
 
 
-def as_given(picture: Picture, source: ImageSource) -> Image.Image | np.ndarray:
+def to_source_type(picture: Picture, source: ImageSource) -> Image.Image | np.ndarray:
     """Return an array of the same dtype if `source` is an array, and otherwise a PIL image."""
     if not isinstance(source, np.ndarray):
         return picture.to_pil()

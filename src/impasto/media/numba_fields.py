@@ -28,7 +28,9 @@ class Strip(NamedTuple):
     """A buffer of (picture's width, 4), which `stretch_row` fills."""
 
 
-def over_strips(function: Callable[..., None], size: Size, fields: Tensor, *more: object) -> None:
+def for_each_strip(
+    function: Callable[..., None], size: Size, fields: Tensor, *more: object
+) -> None:
     """Call the kernel `function(strip, *more)` for each `Strip` of a picture, on all cores."""
     width, height = size
     # Bilinear interpolation reads two rows and two columns.

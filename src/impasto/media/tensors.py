@@ -91,7 +91,7 @@ def row_strips(size: Size, device: torch.device) -> Iterator[slice]:
     return (slice(top, min(top + count, height)) for top in range(0, height, count))
 
 
-def strips_of(
+def upsampled_strips(
     fields: Tensor, size: Size, support: Tensor | None = None
 ) -> Iterator[tuple[Window, Tensor]]:
     """Stretch float maps, (channels, height, width), bilinearly to `size`, a strip at a time.
@@ -106,7 +106,9 @@ def strips_of(
     for rows in row_strips(size, fields.device):
         first = int(source_y[rows.start])
         stop = min(int(source_y[rows.stop - 1]) + 1, last) + 1
-        columns = slice(0, width) if support is None else span_of(support[first:stop], width)
+        columns = (
+            slice(0, width) if support is None else nonzero_columns(support[first:stop], width)
+        )
         if columns:
             # torch interpolates along the rows, and a matrix of weights does so between them.
             distances = (source_y[rows, None] - torch.arange(first, stop)).abs()
@@ -115,7 +117,7 @@ def strips_of(
             yield (rows, columns), weights.to(fields.device) @ wide
 
 
-def span_of(support: Tensor, width: int) -> slice | None:
+def nonzero_columns(support: Tensor, width: int) -> slice | None:
     """Return the columns that a map's nonzero values reach once it is stretched to `width`."""
     used = support.any(0).nonzero()[:, 0].tolist()
     if not used:

@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from impasto.devices import choose_device, exclusive, quick_dtype
+from impasto.devices import choose_device, exclusive, preferred_dtype
 from impasto.downloads import locate
 from impasto.errors import ImpastoError, quiet
 from impasto.media.picture import resize
@@ -94,13 +94,13 @@ def shared(kind: Callable[..., Any], options: NetworkOptions, *arguments: str) -
     """`kind(device, dtype, weights, *arguments)`, loaded once and kept for later calls."""
     device = choose_device(options.device)
     with exclusive(device), _LOADING:
-        dtype = quick_dtype(device, options.precision)
+        dtype = preferred_dtype(device, options.precision)
         return _load_once(kind, device, dtype, options.weights, *arguments)
 
 
-def identity_of(options: NetworkOptions) -> tuple[object, ...]:
+def network_cache_key(options: NetworkOptions) -> tuple[object, ...]:
     """Everything in `options` that can change a pretrained network's answers, as a cache key."""
-    return options.weights, quick_dtype(choose_device(options.device), options.precision)
+    return options.weights, preferred_dtype(choose_device(options.device), options.precision)
 
 
 @lru_cache(maxsize=8)

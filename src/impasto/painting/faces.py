@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from impasto.media.sizes import size_of
-from impasto.media.tensors import blur, luma, resample, strips_of, to_bytes
+from impasto.media.tensors import blur, luma, resample, to_bytes, upsampled_strips
 
 SKIN_RETURN = 0.65
 """The share of a colour cast that is taken off skin. The rest ties the face to its painting."""
@@ -39,7 +39,7 @@ def with_features(photo: Tensor, painted: Tensor, change: Tensor, features: Tens
     result = painted.clone()
     broad_change = blur(resample(change, size_of(features)), FEATURE_SIGMA)
     fields = torch.stack([features, broad_change])
-    for window, (weight, broad) in strips_of(fields, size_of(painted), support=features):
+    for window, (weight, broad) in upsampled_strips(fields, size_of(painted), support=features):
         difference = luma(photo[window]).sub_(luma(painted[window]))
         fine = difference.sub_(broad).mul_(weight).round_()
         levels = torch.stack([fine.short()] * 3, 2).add_(painted[window])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from impasto.catalogue import model_files
-from impasto.devices import choose_device, quick_dtype
+from impasto.devices import choose_device, preferred_dtype
 from impasto.errors import ImpastoError
 from impasto.media.sizes import Size, scaled, size_of
 from impasto.media.tensors import resample
@@ -112,7 +112,7 @@ def _cached_network(
     parts: tuple[Part, ...], versions: object, device: torch.device, half: bool
 ) -> FastGenerator | PlainGenerator:
     """Load the network. `versions` is only a cache key, so that a changed file is read again."""
-    half_dtype = quick_dtype(device) if device.type == "cpu" else torch.float16
+    half_dtype = preferred_dtype(device) if device.type == "cpu" else torch.float16
     generator = blended_generator(parts).to(device)
     if generator.config.norm == "instance":
         return PlainGenerator(generator)

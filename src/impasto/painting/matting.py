@@ -11,7 +11,15 @@ import torch
 from torch import Tensor
 
 from impasto.media.sizes import scaled, size_of
-from impasto.media.tensors import Window, blur, resample, row_strips, span_of, strips_of, to_bytes
+from impasto.media.tensors import (
+    Window,
+    blur,
+    nonzero_columns,
+    resample,
+    row_strips,
+    to_bytes,
+    upsampled_strips,
+)
 from impasto.painting.regions import Regions
 
 BAND_SIGMA = 3.0
@@ -48,14 +56,14 @@ class Matte:
         if self.model is None:
             assert drawn is not None
             for rows in row_strips(size, photo.device):
-                if columns := span_of(drawn[rows].amax(0, keepdim=True), size[0]):
+                if columns := nonzero_columns(drawn[rows].amax(0, keepdim=True), size[0]):
                     yield (rows, columns), drawn[rows, columns] / 255
             return
         support = None
         if drawn is None:
             has_slope = self.model[:3].any(0)
             support = has_slope | (self.model[3] > 0)
-        for window, (*slopes, offset) in strips_of(self.model, size, support):
+        for window, (*slopes, offset) in upsampled_strips(self.model, size, support):
             for channel, slope in enumerate(slopes):
                 offset.addcmul_(slope, photo[window][..., channel].float())
             opacity = offset.clamp_(0, 1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from impasto import simd
-from impasto.media.numba_fields import Strip, over_strips, stretch_row
+from impasto.media.numba_fields import Strip, for_each_strip, stretch_row
 from impasto.media.sizes import size_of
 from impasto.opencv import cv2
 from impasto.painting.dabs import DIRECTIONS, DRAG_ACROSS, DRAG_ALONG, TILE_SIDE, dab_tile
@@ -27,7 +27,7 @@ def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float, wanted: Tensor | Non
     result = simd.empty((height, width, 3), torch.uint8)
     arrays = enlarged.contiguous().numpy(), wanted_array, dab_tile().numpy(), result.numpy()
     interleaved = torch.from_numpy(cv2.merge(list(fields.numpy())))
-    over_strips(_dab_rows, (width, height), interleaved, *arrays, np.float32(zoom))
+    for_each_strip(_dab_rows, (width, height), interleaved, *arrays, np.float32(zoom))
     return result
 
 

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from impasto.devices import exclusive
 from impasto.errors import ImpastoError, Interrupted, check_range
-from impasto.media.batches import as_batch, pictures_in
+from impasto.media.batches import as_batch, tensor_to_pictures
 from impasto.media.files import refuse_input
 from impasto.media.formats import MAX_SIDE
-from impasto.media.images import as_given, read_mask_bytes, read_picture
+from impasto.media.images import read_mask_bytes, read_picture, to_source_type
 from impasto.media.inputs import is_clip
 from impasto.media.picture import ImageSource
 from impasto.media.sequences import files_of
@@ -115,8 +115,8 @@ class Painter:
                 read_picture(image), painter.still_mask, report
             )
         except Interrupted as stop:
-            raise Interrupted(as_given(stop.so_far, image)) from None
-        return as_given(picture, image)
+            raise Interrupted(to_source_type(stop.so_far, image)) from None
+        return to_source_type(picture, image)
 
     def preview(self, image: ImageSource, side: int, *, report: Report = ignore) -> Image.Image:
         """The full-size result as it looks with its longer side at `side`, in less time."""
@@ -171,7 +171,7 @@ class Painter:
 
     def _paint_batch(self, batch: Tensor, report: Report) -> Tensor:
         with exclusive(self.pipeline.device):
-            photos = pictures_in(batch).to(self.pipeline.device)
+            photos = tensor_to_pictures(batch).to(self.pipeline.device)
             painted: list[Tensor] = []
 
             def report_all(share: float, note: str = "", /) -> None:

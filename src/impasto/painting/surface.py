@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from impasto.media.sizes import size_of
-from impasto.media.tensors import blur, luma, strips_of, to_bytes
+from impasto.media.tensors import blur, luma, to_bytes, upsampled_strips
 from impasto.painting.dabs import (
     DIRECTIONS,
     DRAG_ACROSS,
@@ -70,7 +70,9 @@ def lay_dabs(enlarged: Tensor, fields: Tensor, zoom: float) -> Tensor:
     x = torch.arange(width, device=enlarged.device).float()
 
     result = torch.empty_like(enlarged)
-    for (rows, _), (double_cos, double_sin, drag, relief) in strips_of(fields, (width, height)):
+    for (rows, _), (double_cos, double_sin, drag, relief) in upsampled_strips(
+        fields, (width, height)
+    ):
         y = torch.arange(rows.start, rows.stop, device=enlarged.device).float()[:, None]
         # Round the stroke's direction to one of `DIRECTIONS`.
         step = math.pi / DIRECTIONS

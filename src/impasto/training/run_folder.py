@@ -12,7 +12,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from impasto.datasets.folders import SAMPLES_FOLDER
 from impasto.errors import ImpastoError, errors_about
-from impasto.media.files import DRAFTS, written_atomically
+from impasto.media.files import TEMP_FILE_GLOB, written_atomically
 from impasto.media.images import read_picture
 from impasto.media.sheets import contact_sheet, sample_photos
 from impasto.media.tensors import to_tensor
@@ -78,7 +78,7 @@ def locked_run_folder(folder: Path) -> Iterator[RunFolder]:
         except Timeout:
             raise ImpastoError("another run is using this folder") from None
     try:
-        for draft in folder.rglob(DRAFTS):
+        for draft in folder.rglob(TEMP_FILE_GLOB):
             draft.unlink()
         yield run_folder
     finally:

@@ -22,10 +22,12 @@ BATCH_SHARE = 0.5
 class SingleRecipe(FastRecipe):
     """An artist's colours vary from work to work, so `FastRecipe` keeps the photo's.
 
-    One painting has a palette, which is much of its look. So here colours are free, and Gatys's
-    style loss and a loss on the distribution of colours ask for the painting's.
+    One painting has a palette, which is much of its look. So here the photo's colours count less,
+    and Gatys's style loss and a loss on the distribution of colours ask for the painting's.
     """
 
+    # A critic soon knows one painting by heart. At its usual weight, or with less on shape, a
+    # painting of bold flat colours turns the photo into camouflage.
     weights: ClassVar = {
         **FastRecipe.weights,
         "adv-style": 1,
@@ -59,7 +61,8 @@ class SingleRecipe(FastRecipe):
         super().prepare(survey)
         crops = survey(0).painting
         self.palette.copy_(pixel_losses.palette_of(crops))
-        chunks = [self.perception(chunk, True).gatys for chunk in self._views(crops).split(CHUNK)]
+        views = self._views(crops).split(CHUNK)
+        chunks = [self.perception(view, with_objects=True).gatys for view in views]
         for layer, target in self.grams.named_buffers():
             grams = [feature_losses.gram_matrices(maps[layer]) for maps in chunks]
             target.copy_(torch.cat(grams).mean(0))

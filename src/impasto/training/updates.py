@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from impasto.devices import can_compile, quick_dtype
+from impasto.devices import can_compile, preferred_dtype
 from impasto.networks.fast.graphs import capturing, on_side_stream
 from impasto.networks.fast.trainable import CompiledBackend, TrainingBackend
 from impasto.training.crops import Batch
@@ -35,7 +35,7 @@ class Updater:
         self.recipe = recipe
         self.device = ranks.device
         self.optimiser = recipe.optimisers[update.optimiser]
-        self.half = quick_dtype(self.device, precision) == torch.bfloat16
+        self.half = preferred_dtype(self.device, precision) == torch.bfloat16
         self.module: nn.Module = _Trained(update).requires_grad_()
         if ranks.count > 1:
             self.module = DistributedDataParallel(self.module, broadcast_buffers=False)

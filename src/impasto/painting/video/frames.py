@@ -10,7 +10,7 @@ from torch import Tensor
 
 from impasto.devices import exclusive
 from impasto.masks.faces import FEATURES
-from impasto.media.images import as_given, read_picture
+from impasto.media.images import read_picture, to_source_type
 from impasto.media.picture import ImageSource
 from impasto.media.sizes import Size, size_of
 from impasto.media.tensors import resample, to_tensor
@@ -130,4 +130,4 @@ def paint_stream(
         with exclusive(pipeline.device):
             made = painter(to_tensor(picture.rgb, pipeline.device), motion, second, None)
             painted = completed(made).cpu()
-        yield as_given(replace(picture, rgb=painted.numpy()), frame)
+        yield to_source_type(replace(picture, rgb=painted.numpy()), frame)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from impasto import simd
-from impasto.media.numba_fields import Strip, over_strips, stretch_row
+from impasto.media.numba_fields import Strip, for_each_strip, stretch_row
 from impasto.media.sizes import size_of
 from impasto.painting.video.layers import DETAIL_SCALE, PATCH, with_sharpening
 from impasto.simd import (
@@ -50,7 +50,7 @@ def carry(
     blend = simd.empty((height, width, 4), torch.uint8)
     arrays = [tensor.numpy() for tensor in (layers, fresh.contiguous(), moved, blend)]
     settings = _WEIGHTS, np.float32(share.item()), bool(is_key)
-    over_strips(_carry_rows, (width, height), fields, *arrays, *settings)
+    for_each_strip(_carry_rows, (width, height), fields, *arrays, *settings)
     return moved, blend
 
 
@@ -63,7 +63,7 @@ def restore(blend: Tensor, tone: Tensor) -> Tensor:
     parallel_for(lambda rows: _measure_patches(pixels, rows, patches), bands)
     fields = with_sharpening(tone, torch.from_numpy(patches))
     result = simd.empty((height, width, 3), torch.uint8)
-    over_strips(_restore_rows, (width, height), fields, pixels, result.numpy())
+    for_each_strip(_restore_rows, (width, height), fields, pixels, result.numpy())
     return result
 
 

@@ -75,7 +75,8 @@ def test_faces_are_kept_in_every_frame_of_a_clip():
 
 def test_a_face_that_comes_or_goes_fades():
     finds = iter([None, torch.ones(8, 8, 3), *[None] * 20])
-    tracked, still = TrackedMap(lambda rgb: next(finds), 1), torch.zeros(8, 8, 2)
+    tracked = TrackedMap(lambda rgb: next(finds), 1)
+    still = np.zeros((8, 8, 2), np.float32)
     maps = [tracked(None, still if frame else None) for frame in range(20)]
     assert maps[0] is None and maps[-1] is None
     assert [float(each.mean()) for each in maps[1:3]] == pytest.approx([1 / 4, 3 / 16])

@@ -1,7 +1,8 @@
 """CPU kernels for the two transforms of `winograd`, which is their reference.
 
 Windows are (count, side + 2, side + 2, channels) in float32, with a side that is a multiple of 4.
-Transformed values are (count, side / 4, side / 4, 36 * channels).
+Transformed values are (blocks, 36, channels), with one block for every 4x4 pixels. Their products
+with the kernel are (36, blocks, channels).
 """
 
 from typing import Any
@@ -79,18 +80,19 @@ def transform_data(
 def transform_result(products: np.ndarray, scratch: np.ndarray, batch: np.ndarray) -> None:
     """From flat `products` into (count, side, side, channels). `scratch` holds 36 vectors."""
     count, side, _, channels = batch.shape
+    plane = len(products) // 36
     source = 0
     for tile in range(count):
         for top in range(0, side, 4):
             for left in range(0, side, 4):
                 for channel in range(0, channels, LANES):
                     for x in range(6):
-                        start = source + x * channels + channel
-                        column = _result_transform(_load_six(products, start, 6 * channels))
+                        start = source + x * plane + channel
+                        column = _result_transform(_load_six(products, start, 6 * plane))
                         for y in range(4):
                             store(scratch, ((6 * y + x) * LANES,), column[y])
                     for y in range(4):
                         row = _result_transform(_load_six(scratch, 6 * y * LANES, LANES))
                         for x in range(4):
                             store(batch, (tile, top + y, left + x, channel), row[x])
-                source += 36 * channels
+                source += channels

@@ -77,34 +77,33 @@ class PackedConvolutions:
         return _on_tiles(partial(F.conv_transpose2d, weight=kernel, stride=2, padding=3))
 
     def _winograd(self, conv: nn.Conv2d) -> Convolution:
-        multiply = self._pack(fold_winograd(conv.weight), None, stride=1, side=4, groups=36)
+        # The products are matrix products, and not a packed convolution in 36 groups. For some
+        # numbers of tiles, oneDNN would repack that at every call, which takes 400 times as long.
+        kernel = fold_winograd(conv.weight.detach()).view(36, conv.out_channels, -1).mT.contiguous()
 
         def convolve(windows: Tensor) -> Tensor:
             count, span, _, channels = windows.shape
             side = span - 2
             scratch = np.empty(36 * LANES, np.float32)
-            transformed = torch.empty(1, 1, count * (side // 4) ** 2, 36 * channels)
+            transformed = torch.empty(count * (side // 4) ** 2, 36, channels)
             shape = count, side, channels
             numba_winograd.transform_data(_flat(windows), shape, scratch, _flat(transformed))
+            products = torch.bmm(transformed.transpose(0, 1), kernel)
             tiles = torch.empty(count, side, side, conv.out_channels)
-            numba_winograd.transform_result(_flat(multiply(transformed)), scratch, tiles.numpy())
+            numba_winograd.transform_result(_flat(products), scratch, tiles.numpy())
             return tiles
 
         return convolve
 
-    def _pack(
-        self, weight: Tensor, bias: Tensor | None, stride: int, side: int, groups: int = 1
-    ) -> Convolution:
+    def _pack(self, weight: Tensor, bias: Tensor | None, stride: int, side: int) -> Convolution:
         weight = weight.detach().to(self.dtype, memory_format=torch.channels_last)
         bias = None if bias is None else bias.detach().to(self.dtype)
         if not _has_onednn(self.dtype):
-            return _on_tiles(
-                partial(F.conv2d, weight=weight, bias=bias, stride=stride, groups=groups)
-            )
+            return _on_tiles(partial(F.conv2d, weight=weight, bias=bias, stride=stride))
         # torch.compile uses these two operators. F.conv2d would reorder the weights at every call,
         # and on one thread it leaves small convolutions to a slower library.
-        geometry = [0, 0], [stride, stride], [1, 1], groups
-        shape = [TYPICAL_BATCH, weight.shape[1] * groups, side, side]
+        geometry = [0, 0], [stride, stride], [1, 1], 1
+        shape = [TYPICAL_BATCH, weight.shape[1], side, side]
         packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, shape)
         convolve = torch.ops.mkldnn._convolution_pointwise.default
         return _on_tiles(lambda maps: convolve(maps, packed, bias, *geometry, "none", [], ""))

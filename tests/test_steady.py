@@ -12,7 +12,7 @@ import impasto
 from impasto.evaluation.flicker import frame_scores
 from impasto.opencv import cv2
 from impasto.overlap import in_background, prefetch
-from impasto.painting.feedforward import FeedForwardFrames
+from impasto.painting.feedforward import FeedForward, FeedForwardFrames
 from impasto.painting.scene import Scene
 from impasto.painting.video import frames as frame_painting
 from impasto.painting.video import layers, numba_layers
@@ -80,7 +80,7 @@ def painted_tiles(monkeypatch):
 
 
 def test_a_still_scene_is_painted_only_at_key_frames(photo, painted_tiles):
-    result = painted([photo] * (2 * KEY_INTERVAL + 1))
+    result = painted([photo] * (2 * KEY_INTERVAL + 1), device="cpu")
     assert difference(result, result[0]).max() <= 1
     assert painted_tiles == [None] * 3
 
@@ -89,12 +89,29 @@ def test_only_the_tiles_that_changed_are_painted_again(painted_tiles):
     empty = sample(256, 192)
     filled = empty.copy()
     filled[84:108, 148:172] = 255, 0, 255
-    before, after = painted([empty, filled])
+    before, after = painted([empty, filled], device="cpu")
     assert np.argwhere(painted_tiles[1]).tolist() == [[1, 2]]
     fresh = impasto.paint(filled)
     inside = np.s_[88:104, 152:168]
     assert difference(after, fresh)[inside].mean() < 0.15 * difference(before, fresh)[inside].mean()
     assert difference(after, before)[:, :100].mean() < 1
+
+
+def test_painting_every_frame_whole_gives_the_same_clip(monkeypatch, painted_tiles):
+    """A GPU does so, and plans afterwards."""
+    frames = pan(KEY_INTERVAL + 2, 192, 128, step=3)
+    expected = painted(frames, device="cpu")
+    for_frames = FeedForward.for_frames
+
+    def for_whole_frames(self, canvas):
+        method = for_frames(self, canvas)
+        method.paints_every_frame = True
+        return method
+
+    monkeypatch.setattr(FeedForward, "for_frames", for_whole_frames)
+    painted_tiles.clear()
+    assert difference(painted(frames, device="cpu"), expected).mean((1, 2, 3)).max() < 1.5
+    assert painted_tiles == [None] * len(frames)
 
 
 def test_a_slow_change_of_light_shows_without_lag():

@@ -111,10 +111,11 @@ def upsampled_strips(
         )
         if columns:
             # torch interpolates along the rows, and a matrix of weights does so between them.
-            distances = (source_y[rows, None] - torch.arange(first, stop)).abs()
+            strip_y = to_tensor(source_y[rows, None].numpy(), fields.device)
+            distances = (strip_y - torch.arange(first, stop, device=fields.device)).abs()
             weights = (1 - distances).clamp(min=0)
             wide = F.interpolate(fields[:, first:stop], width, mode="linear")[..., columns]
-            yield (rows, columns), weights.to(fields.device) @ wide
+            yield (rows, columns), weights @ wide
 
 
 def nonzero_columns(support: Tensor, width: int) -> slice | None:
@@ -139,7 +140,7 @@ def luma(rgb: Tensor) -> Tensor:
     if rgb.is_cpu:
         # OpenCV is several times as quick, and needs no float copy of a print-size picture.
         return torch.from_numpy(cv2.cvtColor(rgb.numpy(), cv2.COLOR_RGB2GRAY)).float()
-    return rgb.float() @ torch.tensor(LUMA, device=rgb.device)
+    return rgb.float() @ to_tensor(np.array(LUMA, np.float32), rgb.device)
 
 
 def blur(values: Tensor, sigma: float) -> Tensor:

@@ -66,6 +66,7 @@ class FeedForwardFrames:
     """Holds a video's noise, and a generator that can repaint single tiles."""
 
     def __init__(self, method: FeedForward, canvas: Size) -> None:
+        self.paints_every_frame = method.device.type == "cuda"
         self.mix = method.mix
         self.noise = method.noise_for(canvas)
         self.network = method.network.for_frames(self.noise.numel())

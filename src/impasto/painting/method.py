@@ -29,6 +29,9 @@ class Method(Protocol):
 class FrameMethod(Protocol):
     """Paints the canvases of one video, and reuses work from one to the next."""
 
+    paints_every_frame: bool
+    """Whether a whole frame is painted in less time than it takes to find the tiles in need."""
+
     def advance(self, flow: np.ndarray | None) -> None:
         """Go on to the next frame, which may not be painted. `flow` is None at a cut."""
 

@@ -166,6 +166,8 @@ class Optimisation:
 class OptimisedFrames:
     """Starts each frame from the last painting, moved along the flow, and so needs fewer steps."""
 
+    paints_every_frame = False
+
     def __init__(self, method: Optimisation) -> None:
         self.method = method
         self.last: Tensor | None = None

@@ -70,14 +70,13 @@ def paint_clip(
         def deliver(frame: Frame, download: Callable[[], np.ndarray]) -> None:
             show(replace(frame, pixels=download()))
 
+        @as_stage
         def complete(frame: Frame, made: MadeFrame) -> None:
             with errors_about(source), exclusive(device):
                 rgb = completed(made)
                 download = start_download(codec.to_planes(rgb) if codec else rgb)
             deliver(frame, download)
 
-        # A GPU's queue already runs beside the host, and takes its work from one thread.
-        hand_over = as_stage(complete) if device.type == "cpu" else complete
         searches = _motion_searches(clip, painter.needs_motion, source)
         moving: Iterator[tuple[Frame, Motion | None]] = map(_search, searches)
         if not clip.live:
@@ -90,7 +89,7 @@ def paint_clip(
                 rgb = codec.to_rgb(pixels) if codec else pixels
                 within = partial(progress.within, frame)
                 made = painter(rgb, motion, float(frame.time), frame.mask, within)
-            hand_over(frame, made)
+            complete(frame, made)
             progress.finished(frame)
 
 

@@ -1,6 +1,6 @@
 """Painting a video's frames in turn, each with the paint that is carried from the last."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from impasto.masks.faces import FEATURES
 from impasto.media.images import read_picture, to_source_type
 from impasto.media.picture import ImageSource
 from impasto.media.sizes import Size, size_of
-from impasto.media.tensors import resample, to_tensor
+from impasto.media.tensors import resample, start_download, to_tensor
 from impasto.media.video.clip import SEQUENCE_RATE
 from impasto.painting.method import FrameMethod
 from impasto.painting.pipeline import Pipeline
@@ -80,7 +80,11 @@ class FramePainter:
             drawn = self.pipeline.protection.drawn(rgb, self.mask if mask is None else mask)
             regions = Regions(subject, drawn, self.faces(canvas, flow))
             scene = Scene(rgb, canvas, regions, self.options, strength)
-            plan = self._plan(scene, motion)
+            make_plan = self._deferred_plan(scene, motion)
+            if self.method.paints_every_frame:
+                fresh = scene.finish(self.method(*scene.to_paint(), None, report))
+                return partial(_planned_and_blended, scene, fresh, make_plan, self.blender)
+            plan = make_plan()
             tiles = None if plan is None or plan.is_key else plan.tiles
             painted = None
             if tiles is None or tiles.any():
@@ -97,14 +101,17 @@ class FramePainter:
             return motion
         return motion.with_masks(before, mask)
 
-    def _plan(self, scene: Scene, motion: Motion | None) -> Plan | None:
+    def _deferred_plan(self, scene: Scene, motion: Motion | None) -> Callable[[], Plan | None]:
+        """The making of this frame's plan. Any thread may do that, but in the frames' order."""
         if motion is None:
             self.planner = None
-            return None
-        self.planner = self.planner or RepaintPlanner(motion.before, size_of(scene.canvas))
-        faces = scene.regions.faces
-        features = None if faces is None else faces[..., FEATURES].contiguous().cpu().numpy()
-        return self.planner(motion, features)
+            return lambda: None
+        planner = self.planner or RepaintPlanner(motion.before, size_of(scene.canvas))
+        self.planner = planner
+        if scene.regions.faces is None:
+            return partial(planner, motion, None)
+        features = start_download(scene.regions.faces[..., FEATURES].contiguous())
+        return lambda: planner(motion, features())
 
 
 def _finished(
@@ -114,6 +121,14 @@ def _finished(
     with single_threaded_torch():
         fresh = None if painted is None else scene.finish(painted, plan.tiles if plan else None)
         return scene.composite(blender(plan, fresh))
+
+
+def _planned_and_blended(
+    scene: Scene, fresh: Tensor, make_plan: Callable[[], Plan | None], blender: TemporalBlender
+) -> Tensor:
+    """The rest of the work on a frame that was painted whole, before it had a plan."""
+    with single_threaded_torch():
+        return scene.composite(blender(make_plan(), fresh))
 
 
 def paint_stream(

@@ -56,15 +56,17 @@ def test_the_kernels_compile_for_a_real_gpu(tmp_path):
     code = """
 import triton
 from triton.backends.compiler import GPUTarget
-from impasto.networks.fast import triton_lfn as k
+from impasto.networks.fast import triton_lfn as k, triton_pixels as p
 floats = "sums", "nodes", "scale", "shift"
 numbers = "height", "width", "channels", "step", "groups", "group_size", "margin", "reflect"
 fixed = dict(GROUP=32, LANES=32, PIXELS=128, BLOCK=128, EPSILON=1e-4, SLOPE=0.2)
+fixed |= dict(CHANNELS=16, OUTPUTS=16, KERNEL=3)
 absent = dict.fromkeys(["grain", "canvas", "skipped", "gate", "bypass"])
-for kernel, more in (k.cell_sums, {}), (k.node_statistics, {}), (k.finish, {}), (k.finish, absent):
+kernels = k.cell_sums, k.node_statistics, k.finish, p.from_bytes, p.to_bytes
+for kernel, more in [(kernel, {}) for kernel in kernels] + [(k.finish, absent)]:
     constants = {name: value for name, value in (fixed | more).items() if name in kernel.arg_names}
     kinds = dict.fromkeys(floats, "*fp32") | dict.fromkeys(numbers, "i32")
-    kinds |= dict.fromkeys(constants, "constexpr")
+    kinds |= dict.fromkeys(constants, "constexpr") | {"image": "*u8"}
     signature = {name: kinds.get(name, "*fp16") for name in kernel.arg_names}
     source = triton.compiler.ASTSource(kernel, signature, constants)
     assert triton.compile(source, GPUTarget("cuda", 90, 32)).asm["cubin"]
@@ -94,13 +96,13 @@ class ReplayedGraph:
 def with_triton(monkeypatch):
     """A generator that takes the GPU's path, and the list of its fused passes."""
     passes = []
-    fused_pass = graphed.GraphedGenerator._fused_pass
+    fused_pass = FusedBackend.__call__
 
     def counted(*arguments):
         passes.append(1)
         return fused_pass(*arguments)
 
-    monkeypatch.setattr(graphed.GraphedGenerator, "_fused_pass", counted)
+    monkeypatch.setattr(FusedBackend, "__call__", counted)
     monkeypatch.setattr(graphed, "CudaGraph", ReplayedGraph)
     fast = engine.FastGenerator(tiny_generator().to(DEVICE))
     fast.can_fuse = True
@@ -128,7 +130,7 @@ def test_frames_take_the_fused_kernels_from_the_first_on(with_triton):
 def test_fused_kernels_that_disagree_are_not_used(with_triton, monkeypatch):
     fast, _ = with_triton
     given = [part.to(DEVICE) for part in inputs(32, 32)]
-    monkeypatch.setattr(graphed.GraphedGenerator, "_fused_pass", lambda *_: fast(*given) ^ 40)
+    monkeypatch.setattr(FusedBackend, "__call__", lambda *_: fast(*given) ^ 40)
     with pytest.warns(UserWarning, match="differ from plain PyTorch"):
         painted = fast.for_frames(32 * 32)(*given)
     assert torch.equal(painted, fast(*given))
@@ -167,5 +169,7 @@ def test_the_graph_follows_its_inputs(recwarn):
     paint = engine.FastGenerator(generator.cuda(), torch.float16).for_frames(noise.numel())
     image, mix, keep, noise = (part.cuda() for part in (image, mix, keep, noise))
     paint(image, mix, keep, noise)
-    assert psnr(paint(image.flip(0), mix.flip(0), 0.7, -noise).cpu(), expected) > 45
+    mix = mix.flip(0)
+    paint(image, mix, keep, noise)
+    assert psnr(paint(image.flip(0), mix, 0.7, -noise).cpu(), expected) > 45
     assert not [warning for warning in recwarn if "fused" in str(warning.message)]

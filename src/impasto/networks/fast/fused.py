@@ -1,16 +1,16 @@
 """The generator on whole maps, with one read for LFN's sums and one pass for all the rest."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
 
 import torch
-import torch.nn.functional as F
 import triton
 from torch import Tensor, nn
 
 from impasto.networks.backend import LEAKY_SLOPE, Noise, Skip
-from impasto.networks.fast import triton_lfn
-from impasto.networks.fast.folded import FoldedBackend
+from impasto.networks.fast import triton_lfn, triton_pixels
+from impasto.networks.fast.folded import Folded, FoldedBackend
 from impasto.networks.layers import Layer
 from impasto.networks.lfn import EPSILON, group_count
 
@@ -24,14 +24,31 @@ class Padded(Protocol):
     def __call__(self, margin: int, reflect: bool, /) -> Tensor: ...
 
 
+@dataclass(frozen=True)
+class Bytes:
+    """The picture, which only the first layer reads."""
+
+    image: Tensor
+
+    def __call__(self, margin: int, reflect: bool, /) -> Tensor:
+        raise TypeError("the picture's bytes are no feature map")
+
+
 class FusedBackend(FoldedBackend[Padded]):
-    """Needs Triton. It never waits for the device, so a CUDA graph can capture it."""
+    """Needs Triton. It never waits for the device, so a CUDA graph can capture it.
+
+    What depends only on the weights and the mix is kept from the first picture, and so stays out
+    of such a graph.
+    """
+
+    def __init__(self, folded: Folded, mix: Tensor) -> None:
+        super().__init__(folded, mix)
+        self._affine = cache(lambda norm: norm.affine(self.mix))
+        self._first_weights = cache(self._patch_matrix)
+        self._last_weights = cache(self._tap_matrices)
 
     def source(self, image: Tensor) -> Padded:
-        features = self.encoder_input(image)[None].permute(0, 3, 1, 2)
-        return lambda margin, reflect: F.pad(features, (margin,) * 4, "reflect").contiguous(
-            memory_format=torch.channels_last
-        )
+        return Bytes(image.to(self.folded.device).contiguous())
 
     def layer(
         self,
@@ -42,8 +59,11 @@ class FusedBackend(FoldedBackend[Padded]):
         skip: Skip[Padded] | None = None,
         bypass: Padded | None = None,
     ) -> Padded:
-        window = source(1, not layer.upscale)
-        features = self.folded.layer(layer, window[0, 0].numel())(window)
+        if isinstance(source, Bytes):
+            features = self._first_convolution(layer.conv, source.image)
+        else:
+            window = source(1, not layer.upscale)
+            features = self.folded.layer(layer, window[0, 0].numel())(window)
         height, width, channels = features.shape
         step = layer.norm.window // 2
         groups = group_count(channels)
@@ -77,7 +97,7 @@ class FusedBackend(FoldedBackend[Padded]):
             padded = features.new_empty(height + 2 * margin, width + 2 * margin, channels)
             grid = triton.cdiv(padded.shape[1], BLOCK_PIXELS), len(padded), groups
             triton_lfn.finish[grid](
-                *(features, nodes, *layer.norm.affine(self.mix)),
+                *(features, nodes, *self._affine(layer.norm)),
                 *(grain, canvas, skipped, gate, bypassed, padded),
                 *(height, width, channels, step, margin, int(reflect), LEAKY_SLOPE),
                 **blocks,
@@ -87,4 +107,33 @@ class FusedBackend(FoldedBackend[Padded]):
         return finish
 
     def colours(self, conv: nn.Conv2d, source: Padded) -> Tensor:
-        return self.folded.colours(conv, source(conv.kernel_size[0] // 2, True))
+        side = conv.kernel_size[0]
+        padded = source(side // 2, True)
+        height, width = (length - side + 1 for length in padded.shape[2:])
+        weights = self._last_weights(conv)
+        image = padded.new_empty((height, width, 3), dtype=torch.uint8)
+        triton_pixels.to_bytes[triton.cdiv(width, BLOCK_PIXELS), height](
+            *(padded, weights, conv.bias, image, width),
+            *(side, conv.in_channels, *weights.shape[1:], BLOCK_PIXELS),
+        )
+        return image
+
+    def _first_convolution(self, conv: nn.Conv2d, image: Tensor) -> Tensor:
+        height, width, _ = image.shape
+        weights = self._first_weights(conv)
+        features = weights.new_empty(height, width, conv.out_channels)
+        triton_pixels.from_bytes[triton.cdiv(width, BLOCK_PIXELS), height](
+            *(image, weights, conv.bias, features, height, width),
+            *(conv.out_channels, weights.shape[1], BLOCK_PIXELS),
+        )
+        return features
+
+    def _patch_matrix(self, conv: nn.Conv2d) -> Tensor:
+        """(row * column * input, output)."""
+        matrix = conv.weight.permute(2, 3, 1, 0).flatten(0, 2)
+        return triton_pixels.as_matrices(matrix.to(self.folded.dtype))
+
+    def _tap_matrices(self, conv: nn.Conv2d) -> Tensor:
+        """(row * column, input, output)."""
+        matrices = conv.weight.permute(2, 3, 1, 0).flatten(0, 1)
+        return triton_pixels.as_matrices(matrices.to(self.folded.dtype))

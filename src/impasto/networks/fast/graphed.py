@@ -23,6 +23,7 @@ Pass = Callable[[Tensor, Tensor, Tensor | float, Tensor], Tensor]
 class GraphedGenerator:
     """Paints frames through a graph, from the first one on. One thread may use it at a time.
 
+    A graph serves one size and one `mix` tensor, which must not be changed in place.
     If the graph cannot be made, or differs from `fallback`, that paints them and a warning says so.
     """
 
@@ -30,6 +31,7 @@ class GraphedGenerator:
         self.folded = folded
         self.fallback = fallback
         self.shape: torch.Size | None = None
+        self.mix: Tensor | None = None
         self.paint = fallback
 
     @torch.inference_mode()
@@ -43,9 +45,10 @@ class GraphedGenerator:
         wanted: np.ndarray | None = None,
     ) -> Tensor:
         """As `FastGenerator`. All tiles are painted, as a GPU gains nothing by leaving some out."""
-        if image.shape != self.shape:
+        if image.shape != self.shape or mix is not self.mix:
             self.paint = self._choose(image, mix, keep, noise)
             self.shape = image.shape
+            self.mix = mix
         return self.paint(image, mix, keep, noise).clone()
 
     def _choose(self, image: Tensor, mix: Tensor, keep: Tensor | float, noise: Tensor) -> Pass:
@@ -53,16 +56,14 @@ class GraphedGenerator:
             return self.fallback
         expected = self.fallback(image, mix, keep, noise)
         try:
-            graph = CudaGraph(self._fused_pass, [image, mix, torch.zeros_like(noise), noise])
-            error = (graph(image, mix, keep, noise).float() - expected).square().mean().sqrt()
+            from impasto.networks.fast.fused import FusedBackend
+
+            backend = FusedBackend(self.folded, mix)
+            graph = CudaGraph(backend, [image, torch.zeros_like(noise), noise])
+            error = (graph(image, keep, noise).float() - expected).square().mean().sqrt()
             if not error <= MAX_DIFFERENCE:
                 raise ArithmeticError(f"they differ from plain PyTorch by {error:.1f} levels")
         except Exception as failure:  # The GPU or its driver may be too old for Triton.
             warnings.warn(f"painting without the fused kernels: {failure}", stacklevel=2)
             return self.fallback
-        return graph
-
-    def _fused_pass(self, image: Tensor, mix: Tensor, keep: Tensor, noise: Tensor) -> Tensor:
-        from impasto.networks.fast.fused import FusedBackend
-
-        return FusedBackend(self.folded, mix)(image, keep, noise)
+        return lambda image, _, keep, noise: graph(image, keep, noise)

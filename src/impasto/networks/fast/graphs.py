@@ -40,6 +40,8 @@ class CudaGraph(Generic[Result]):
     def __init__(
         self, function: Callable[..., Result], examples: Sequence[Tensor], warm_up: int = 1
     ) -> None:
+        # The graph reads whatever tensors the function holds, so they must live as long as it does.
+        self.function = function
         self.device = examples[0].device
         self.inputs = [example.clone(memory_format=torch.contiguous_format) for example in examples]
         self.graph = torch.cuda.CUDAGraph()

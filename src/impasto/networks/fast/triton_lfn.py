@@ -70,7 +70,7 @@ def node_statistics(
 
 
 @triton.jit
-def _inward(position: tl.tensor, size: tl.tensor, reflect: tl.tensor) -> tl.tensor:
+def inward(position: tl.tensor, size: tl.tensor, reflect: tl.tensor) -> tl.tensor:
     """The position in a map that gives its value to one in the margin."""
     mirrored = size - 1 - tl.abs(size - 1 - tl.abs(position))
     return tl.minimum(tl.maximum(tl.where(reflect != 0, mirrored, position), 0), size - 1)
@@ -116,7 +116,7 @@ def finish(
     out_y = tl.program_id(1)
     group = tl.program_id(2)
     groups = tl.num_programs(2)
-    x, y = _inward(out_x - margin, width, reflect), _inward(out_y - margin, height, reflect)
+    x, y = inward(out_x - margin, width, reflect), inward(out_y - margin, height, reflect)
     below = (tl.cdiv(width, step) + 1) * groups * 2
     corner = nodes + y // step * below + (x // step * groups + group) * 2
     across, down = (x % step + 0.5) / step, (y % step + 0.5) / step

@@ -262,7 +262,7 @@ def test_crops_come_from_pictures_of_any_size(collection, width, height):
     corpus = gather("art", "odd", "my", TrainOptions(detect=0), ignore, notices.append)
     batch, again = (Crops(corpus, notices.append).batch(stage, [1]) for _ in range(2))
     assert (batch.photo.shape, batch.painting.shape) == ((8, 3, 72, 72), (8, 3, 64, 64))
-    assert all(map(torch.equal, batch, again)) and batch.mix.sum(0).tolist() == [4, 4]
+    assert all(map(torch.equal, batch, again, strict=True)) and batch.mix.sum(0).tolist() == [4, 4]
     assert len(notices) == 2 and "skipped odd/b.png" in notices[0]
 
 

@@ -36,7 +36,7 @@ class Options:
         for name, value in self.given().items():
             try:
                 object.__setattr__(self, name, _converted(value, hints[name]))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise ImpastoError(f"{name} is {_described(hints[name])}, not {value!r}") from None
 
     def given(self) -> dict[str, Any]:

@@ -5,14 +5,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import ParamSpec, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Parameters = ParamSpec("Parameters")
 
 
-def prefetch(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
+def prefetch[Item](items: Iterator[Item], depth: int) -> Generator[Item]:
     """Yield `items`, which another thread fetches up to `depth` in advance. No item may be None."""
     pool = ThreadPoolExecutor(1)
     try:
@@ -24,9 +19,9 @@ def prefetch(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def thread_map(
+def thread_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map` in order, with `threads` items under way."""
     with ThreadPoolExecutor(threads) as pool:
         waiting: deque[Future[Result]] = deque()
@@ -39,7 +34,7 @@ def thread_map(
 
 
 @contextmanager
-def in_background(
+def in_background[**Parameters](
     work: Callable[Parameters, None], depth: int
 ) -> Iterator[Callable[Parameters, None]]:
     """Gives a function that queues a call of `work` for another thread, and raises its errors.

@@ -14,7 +14,7 @@ constant that a kernel imports, delete the `.nbi` files in the `__pycache__` fol
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -31,7 +31,6 @@ intrinsic: Callable[..., Any] = numba.extending.intrinsic
 The first parameter, Numba's typing context, is not given by callers.
 """
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FLOAT = ir.FloatType()
 _INT32 = ir.IntType(32)
@@ -47,7 +46,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` at its first call. It runs without the GIL."""
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)

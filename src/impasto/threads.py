@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
-
-Task = TypeVar("Task")
 
 MAX_HELPER_THREADS = 16
 """More would only queue for the GIL, and each holds a picture in memory."""
@@ -35,7 +32,7 @@ def helper_threads(device: torch.device | None = None) -> int:
     return min(max(cores, 1), MAX_HELPER_THREADS)
 
 
-def parallel_for(work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
+def parallel_for[Task](work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
     """Call `work` on every task, in any order and on all cores. It should release the GIL.
 
     No task may be None. torch runs on one thread within `work`, and in inference mode. After an
@@ -111,7 +108,7 @@ def _set_own_torch_threads(count: int, usual: int) -> None:
             restorer.join()
 
 
-def _pop(tasks: list[Task]) -> Task | None:
+def _pop[Task](tasks: list[Task]) -> Task | None:
     try:
         return tasks.pop()
     except IndexError:

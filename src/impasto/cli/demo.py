@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 from math import ceil, sqrt
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -17,8 +17,6 @@ from impasto.painting.options import PaintOptions
 
 CELL_SIDE = 768
 MAX_CELLS = 200
-
-Cell = TypeVar("Cell")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +80,7 @@ def demo(
     return 0
 
 
-def _grid(cells: list[Cell], axis_lengths: list[int]) -> tuple[list[Cell], int]:
+def _grid[Cell](cells: list[Cell], axis_lengths: list[int]) -> tuple[list[Cell], int]:
     """The cells in the grid's order, and its number of columns. The first cell is the photo.
 
     Where several settings are compared, the last one has a column for each of its values, and the
@@ -99,7 +97,7 @@ def _grid(cells: list[Cell], axis_lengths: list[int]) -> tuple[list[Cell], int]:
     return ordered, per_row + 1
 
 
-def _varied(painter: "impasto.Painter", artist: str = "", **options: Any) -> "impasto.Painter":
+def _varied(painter: impasto.Painter, artist: str = "", **options: Any) -> impasto.Painter:
     return painter.varied(artist.split("+") if artist else None, **options)
 
 

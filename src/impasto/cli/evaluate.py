@@ -34,9 +34,7 @@ class Reports:
     force: bool = False
     """Replace files that exist."""
 
-    def make(
-        self, measure: Callable[[Report], "Table | list[Table]"], *inputs: Path | None
-    ) -> None:
+    def make(self, measure: Callable[[Report], Table | list[Table]], *inputs: Path | None) -> None:
         """Call `measure` under a progress bar, print its tables, and write the reports.
 
         Outputs that cannot be written are refused first. None may replace one of `inputs`.

@@ -87,7 +87,7 @@ def live(
     return 0
 
 
-def _open_window() -> Callable[["Frame"], None]:
+def _open_window() -> Callable[[Frame], None]:
     """Open a window, and return a function that shows a frame in it.
 
     Once the window is closed, that function raises `BrokenPipeError`, as a closed pipe would.
@@ -106,7 +106,7 @@ def _open_window() -> Callable[["Frame"], None]:
     # Tk holds no reference to the image that it shows, so this list keeps it alive.
     shown: list[ImageTk.PhotoImage] = []
 
-    def show(frame: "Frame") -> None:
+    def show(frame: Frame) -> None:
         try:
             shown[:] = [ImageTk.PhotoImage(Image.fromarray(frame.pixels), master=root)]
             label.configure(image=shown[0])

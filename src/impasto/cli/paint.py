@@ -87,7 +87,7 @@ def weighted_paintings(like: tuple[str, ...]) -> list[tuple[str, float]] | None:
     return [(given, 1.0) if Path(given).exists() else split_weight(given) for given in like] or None
 
 
-def _paint_piped(painter: "impasto.Painter", source: Path, output: str | None, force: bool) -> None:
+def _paint_piped(painter: impasto.Painter, source: Path, output: str | None, force: bool) -> None:
     to_pipe = output in (None, "-")
     if to_pipe and sys.stdout.isatty():
         raise ImpastoError("the painting would go to the terminal: pipe it, or give -o FILE")

@@ -89,5 +89,5 @@ class Sources:
 
 def _likeness(result: Path, source: Path) -> tuple[int, bool]:
     """How many folders above the two have the same names, and whether their formats agree."""
-    same = map(operator.eq, result.parent.parts[::-1], source.parent.parts[::-1])
+    same = map(operator.eq, result.parent.parts[::-1], source.parent.parts[::-1], strict=False)
     return sum(takewhile(bool, same)), result.suffix == source.suffix

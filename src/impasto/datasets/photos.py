@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from impasto.datasets.folders import files_in
 from impasto.datasets.labels import Boxes, read_boxes, read_scenes, scene_of
 from impasto.errors import ImpastoError
 from impasto.paths import AnyPaths, as_paths
-
-Label = TypeVar("Label")
 
 
 @dataclass
@@ -42,7 +39,7 @@ def read_photos(places: AnyPaths) -> Photos:
     return photos
 
 
-def _if_present(labels: dict[Path, Label]) -> dict[Path, Label]:
+def _if_present[Label](labels: dict[Path, Label]) -> dict[Path, Label]:
     """`labels`, or none if their first picture is missing.
 
     Data sets ship the labels of all their parts, of which people download only some.

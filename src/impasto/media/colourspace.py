@@ -39,7 +39,7 @@ class ColourSpace:
     """PQ or HLG."""
 
     @classmethod
-    def from_codes(cls, primaries: int, transfer: int) -> "ColourSpace":
+    def from_codes(cls, primaries: int, transfer: int) -> ColourSpace:
         """Look up H.273's codes. HDR with unknown primaries is taken to be BT.2020."""
         if transfer in (PQ, HLG):
             chromaticities = (

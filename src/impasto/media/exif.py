@@ -81,7 +81,7 @@ def _xmp_credits(packet: object) -> dict[int, bytes]:
         return {}
     try:
         root = ElementTree.fromstring(packet.strip(b"\0"))
-    except (ElementTree.ParseError, LookupError, ValueError):
+    except ElementTree.ParseError, LookupError, ValueError:
         return {}
     # A property may be written as an element or as an attribute.
     values: dict[str, str] = {}

@@ -69,7 +69,7 @@ def identity(file: Path | BinaryIO) -> object:
 def _identity_of_open_file(file: BinaryIO) -> object:
     try:
         state = os.fstat(file.fileno())
-    except (AttributeError, OSError, ValueError):
+    except AttributeError, OSError, ValueError:
         return object()
     is_on_disk = stat.S_ISREG(state.st_mode) and state.st_ino
     return (state.st_dev, state.st_ino) if is_on_disk else object()

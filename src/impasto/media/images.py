@@ -42,7 +42,7 @@ def read_picture(source: ImageSource) -> Picture:
         return next(pages)
 
 
-def read_pages(source: Path | BinaryIO) -> Generator[Picture, None, None]:
+def read_pages(source: Path | BinaryIO) -> Generator[Picture]:
     """Yield each page of a TIFF or HEIC, or the one picture of any other file.
 
     A HEIC's primary picture comes first.

@@ -68,7 +68,7 @@ def decoding() -> Iterator[None]:
         raise ImpastoError(
             "larger than this program's PIL.Image.MAX_IMAGE_PIXELS allows"
         ) from error
-    except (ImpastoError, MemoryError):
+    except ImpastoError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
@@ -126,5 +126,5 @@ def _avif_code_points(file: BinaryIO) -> tuple[int, int] | None:
         with av.open(file, "r", format="mov") as container:
             context = container.streams.video[0].codec_context
             return context.color_primaries, context.color_trc
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         return None

@@ -36,7 +36,7 @@ class Picture:
     def is_transparent(self) -> bool:
         return self.alpha is not None and bool(self.alpha.min() < 255)
 
-    def fitted(self, long_side: int | None) -> "Picture":
+    def fitted(self, long_side: int | None) -> Picture:
         """Resize so that the longer side is `long_side`, bicubically as the option `size` does."""
         if long_side is None:
             return self

@@ -103,7 +103,8 @@ def fill_transparent(rgb: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
     """
     if alpha is not None and alpha.min() == 0:
         visible = (alpha > 0)[..., None]
-        fill = rgb.sum((0, 1), np.uint64, where=visible) // max(np.count_nonzero(visible), 1)
+        count = max(int(np.count_nonzero(visible)), 1)
+        fill = rgb.sum((0, 1), np.uint64, where=visible) // count
         np.copyto(rgb, fill.astype(np.uint8), where=~visible)
     return rgb
 

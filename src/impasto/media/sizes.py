@@ -14,7 +14,7 @@ ASPECT_TOLERANCE = 0.02
 """The share by which two aspect ratios may differ and still count as the same shape."""
 
 
-def size_of(pixels: "np.ndarray | Tensor") -> Size:
+def size_of(pixels: np.ndarray | Tensor) -> Size:
     """The size of a picture or map of (height, width) or (height, width, channels)."""
     return pixels.shape[1], pixels.shape[0]
 

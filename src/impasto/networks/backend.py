@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -12,9 +12,6 @@ from impasto.networks.layers import Layer
 
 LEAKY_SLOPE = 0.2
 """The leaky ReLU's slope for negative inputs."""
-
-Map = TypeVar("Map")
-"""A backend's own form of a feature map."""
 
 
 class Noise(NamedTuple):
@@ -27,7 +24,7 @@ class Noise(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Skip(Generic[Map]):
+class Skip[Map]:
     """The term `gate * conv(source)`."""
 
     conv: nn.Conv2d
@@ -37,8 +34,8 @@ class Skip(Generic[Map]):
     source: Map
 
 
-class Backend(Protocol[Map]):
-    """Says what a map is, and how one layer is computed.
+class Backend[Map](Protocol):
+    """Says what a feature `Map` is, and how one layer is computed.
 
     Each kind of term is an argument of its own, so a backend that lacks one raises.
     """

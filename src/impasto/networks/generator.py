@@ -4,11 +4,10 @@ Pictures are (batch, 3, height, width) in 0..1, with sides that are multiples of
 """
 
 from dataclasses import dataclass
-from typing import Generic
 
 from torch import Tensor, nn
 
-from impasto.networks.backend import Backend, Map
+from impasto.networks.backend import Backend
 from impasto.networks.config import GeneratorConfig
 from impasto.networks.layers import Decoder, Encoder, Residuals
 from impasto.networks.plain import PlainBackend
@@ -16,7 +15,7 @@ from impasto.networks.wiring import decode, run_blocks
 
 
 @dataclass(frozen=True)
-class Generated(Generic[Map]):
+class Generated[Map]:
     code: Map
     """E(x)."""
     transformed: Map
@@ -49,7 +48,7 @@ class Generator(nn.Module):
         """
         return self.run(PlainBackend(mix, self.config.norm), centred(image), keep, noise).picture
 
-    def run(
+    def run[Map](
         self,
         backend: Backend[Map],
         source: Map,
@@ -71,11 +70,11 @@ class Generator(nn.Module):
         picture = decode(backend, self.decoder, transformed, encoded, keep, noise)
         return Generated(code, transformed, picture)
 
-    def encode(self, backend: Backend[Map], source: Map) -> Map:
+    def encode[Map](self, backend: Backend[Map], source: Map) -> Map:
         """E alone."""
         return run_blocks(backend, self.encoder, source)[-1]
 
-    def transform(self, backend: Backend[Map], code: Map) -> Map:
+    def transform[Map](self, backend: Backend[Map], code: Map) -> Map:
         """T alone."""
         return run_blocks(backend, self.transformation, code)[-1]
 

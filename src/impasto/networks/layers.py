@@ -1,7 +1,7 @@
 """The generator's blocks. They hold weights; `wiring` orders them, and a backend computes them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 import torch
 from torch import nn
@@ -14,10 +14,8 @@ RESIDUAL_WINDOW = 32
 UPSCALE_WINDOWS = (16, 32, 64, 128)
 """The side of LFN's window in each layer, in pixels of that layer's map."""
 
-Item = TypeVar("Item", bound=nn.Module)
 
-
-class Modules(nn.ModuleList, Generic[Item]):
+class Modules[Item: nn.Module](nn.ModuleList):
     """A module list that knows the type of its items."""
 
     def __iter__(self) -> Iterator[Item]:

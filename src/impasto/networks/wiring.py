@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks.backend import Backend, Map, Noise, Skip
+from impasto.networks.backend import Backend, Noise, Skip
 from impasto.networks.layers import Decoder, Layer, Residual
 
 NOISE_LEVELS = 4
@@ -14,7 +14,7 @@ SKIP_LEVELS = 3
 """The numbers of scales at which noise and skip connections enter the decoder."""
 
 
-def run_blocks(backend: Backend[Map], blocks: Iterable[nn.Module], features: Map) -> list[Map]:
+def run_blocks[Map](backend: Backend[Map], blocks: Iterable[nn.Module], features: Map) -> list[Map]:
     """`features`, and then the map after each block."""
     maps = [features]
     for block in blocks:
@@ -28,7 +28,7 @@ def run_blocks(backend: Backend[Map], blocks: Iterable[nn.Module], features: Map
     return maps
 
 
-def decode(
+def decode[Map](
     backend: Backend[Map],
     decoder: Decoder,
     code: Map,
@@ -56,11 +56,11 @@ def _noise_terms(decoder: Decoder, noise: Tensor | None) -> list[Noise | None]:
     if noise is not None and decoder.grain:
         # The mean of four samples has half their deviation.
         canvases = _pyramid(noise, NOISE_LEVELS, gain=2)
-        terms[:NOISE_LEVELS] = map(Noise, decoder.grain, canvases)
+        terms[:NOISE_LEVELS] = map(Noise, decoder.grain, canvases, strict=True)
     return terms
 
 
-def _skip_terms(
+def _skip_terms[Map](
     decoder: Decoder, encoded: Sequence[Map], keep: Tensor | float | None
 ) -> list[Skip[Map] | None]:
     """Each upscale layer's skip. It is shut up to its own start, and fully open at keep 1."""

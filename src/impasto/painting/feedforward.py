@@ -54,7 +54,7 @@ class FeedForward:
         noise = self.noise_for(size_of(canvas))
         return _paint(partial(self.network, report=report), canvas, self.mix, keep, noise)
 
-    def for_frames(self, canvas: Size) -> "FeedForwardFrames":
+    def for_frames(self, canvas: Size) -> FeedForwardFrames:
         return FeedForwardFrames(self, canvas)
 
     def noise_for(self, canvas: Size) -> Tensor:

@@ -22,7 +22,7 @@ class Method(Protocol):
     def __call__(self, canvas: Tensor, keep: Tensor | float, report: Report = ..., /) -> Tensor:
         """Paint (height, width, 3) bytes into the same. A `keep` map may have any size."""
 
-    def for_frames(self, canvas: Size) -> "FrameMethod":
+    def for_frames(self, canvas: Size) -> FrameMethod:
         """Make a painter for the frames of one video, whose canvases have this size."""
 
 

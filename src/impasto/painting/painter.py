@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, overload
+from typing import Any, BinaryIO, overload
 
 import numpy as np
 from PIL import Image
@@ -29,8 +29,6 @@ from impasto.progress import Report, ignore
 
 Artist = str | Sequence[str] | Mapping[str, float]
 Mask = ImageSource | Tensor
-Same = TypeVar("Same", np.ndarray, Tensor, bytes)
-"""The sources whose result has their own type."""
 GivesImage = str | PathLike[str] | Image.Image | BinaryIO
 
 
@@ -78,7 +76,7 @@ class Painter:
 
     def varied(
         self, artist: Artist | None = None, *, mask: Mask | None = None, **options: Any
-    ) -> "Painter":
+    ) -> Painter:
         """A copy of this painter with the given changes. The two share their loaded networks."""
         if artist is None and mask is None and not options:
             return self
@@ -92,7 +90,9 @@ class Painter:
         return self.pipeline.method.label
 
     @overload
-    def __call__(self, image: Same, *, report: Report = ..., **changes: Any) -> Same: ...
+    def __call__[Same: (np.ndarray, Tensor, bytes)](
+        self, image: Same, *, report: Report = ..., **changes: Any
+    ) -> Same: ...
     @overload
     def __call__(
         self, image: GivesImage, *, report: Report = ..., **changes: Any
@@ -194,7 +194,9 @@ def _files_of(place: Path | BinaryIO) -> Sequence[Path | BinaryIO]:
 
 
 @overload
-def paint(image: Same, artist: Artist | None = ..., **options: Any) -> Same: ...
+def paint[Same: (np.ndarray, Tensor, bytes)](
+    image: Same, artist: Artist | None = ..., **options: Any
+) -> Same: ...
 @overload
 def paint(image: GivesImage, artist: Artist | None = ..., **options: Any) -> Image.Image: ...
 def paint(

@@ -35,7 +35,7 @@ class RequestOptions(PaintOptions):
     """The result's suffix, such as jpg. Without it, the input decides."""
 
     @classmethod
-    def from_visitor(cls, given: Mapping[str, Any]) -> "RequestOptions":
+    def from_visitor(cls, given: Mapping[str, Any]) -> RequestOptions:
         for name in SERVER_ONLY:
             if name in given:
                 raise ImpastoError(f"{name} cannot be set in a request")

@@ -34,12 +34,12 @@ class Stroke:
     """Across and down, as shares of the picture's width and height."""
 
     @classmethod
-    def from_json(cls, stroke: Any) -> "Stroke":
+    def from_json(cls, stroke: Any) -> Stroke:
         try:
             radius = float(stroke["radius"])
             points = tuple((float(across), float(down)) for across, down in stroke["points"])
             protect = bool(stroke["protect"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ImpastoError("a stroke has protect, a radius and points") from None
         check_range("a stroke's radius", radius, 0, 1)
         for point in points:

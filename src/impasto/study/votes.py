@@ -50,7 +50,7 @@ class Votes:
         self.methods: list[str] = json.loads(methods)
 
     @classmethod
-    def for_study(cls, path: Path, kind: str, methods: list[str]) -> "Votes":
+    def for_study(cls, path: Path, kind: str, methods: list[str]) -> Votes:
         """Begin a file, or carry on with one of the same study."""
         with errors_about(path):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -59,10 +59,10 @@ class Batch(NamedTuple):
     painting_person: Tensor
     scene: Tensor
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         return Batch(*(part.to(device) for part in self))
 
-    def scaled(self) -> "Batch":
+    def scaled(self) -> Batch:
         return self._replace(photo=self.photo / 255, painting=self.painting / 255)
 
 

@@ -139,7 +139,7 @@ class Loop:
         seed = [self.options.seed, 0, 0 if artist is None else artist + 1]
         return self.crops.batch(stage, seed, artist).to(self.ranks.device).scaled()
 
-    def _batches(self) -> Generator[Batch, None, None]:
+    def _batches(self) -> Generator[Batch]:
         """Each step's batch, prefetched by threads."""
         threads = helper_threads(self.ranks.device)
         while True:

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from impasto.devices import choose_device
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Ranks:
         """Only the leader searches for people, speaks and writes."""
         return self.rank == 0
 
-    def from_leader(self, work: Callable[[], Result]) -> Result:
+    def from_leader[Result](self, work: Callable[[], Result]) -> Result:
         box: list[Any] = [work() if self.leads else None]
         if self.count > 1:
             dist.broadcast_object_list(box)

@@ -38,7 +38,7 @@ class Updater:
         self.half = preferred_dtype(self.device, precision) == torch.bfloat16
         self.module: nn.Module = _Trained(update).requires_grad_()
         if ranks.count > 1:
-            self.module = DistributedDataParallel(self.module, broadcast_buffers=False)
+            self.module = DistributedDataParallel(self.module, forward_sync_buffers=False)
         self.shape = torch.Size()
         self.calls = 0
         """The calls so far with batches of this `shape`."""

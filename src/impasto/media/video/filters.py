@@ -50,7 +50,7 @@ class Filters:
         while True:
             try:
                 yield self.graph.vpull()
-            except (av.BlockingIOError, av.EOFError):
+            except av.BlockingIOError, av.EOFError:
                 return
 
 

@@ -27,7 +27,7 @@ MAX_SILENCE = 600 * SAMPLE_RATE
 """The longest gap, in samples, that is filled with silence. A longer one stays a gap."""
 
 
-def sound_track(output: Any, source: Any, may_copy: bool) -> "CopiedSound | EncodedSound":
+def sound_track(output: Any, source: Any, may_copy: bool) -> CopiedSound | EncodedSound:
     """Add a stream to `output` for the audio stream `source`."""
     context = source.codec_context
     name = context.codec.canonical_name

@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Generic
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from impasto.networks.backend import Backend, Map
+from impasto.networks.backend import Backend
 from impasto.networks.fast import winograd
 from impasto.networks.fast.folding import fold_block, fold_upscale
 from impasto.networks.fast.streams import as_strip
@@ -80,7 +79,7 @@ class Folded:
         return None if conv.bias is None else conv.bias.to(self.dtype)
 
 
-class FoldedBackend(Backend[Map], ABC, Generic[Map]):
+class FoldedBackend[Map](Backend[Map], ABC):
     """Paints one picture of (height, width, 3) bytes into the same. `mix` is (artists,)."""
 
     def __init__(self, folded: Folded, mix: Tensor) -> None:

@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
-
-Result = TypeVar("Result")
 
 _CAPTURING = threading.Lock()
 """torch allows one capture at a time in a process."""
@@ -30,7 +27,7 @@ def capturing(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> Iterato
         yield
 
 
-class CudaGraph(Generic[Result]):
+class CudaGraph[Result]:
     """`function(*tensors)`, captured for tensors like `examples`. One thread may use it at a time.
 
     The function must not wait for the device. It first runs `warm_up` times as it is, so that

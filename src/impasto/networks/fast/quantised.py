@@ -63,7 +63,7 @@ def is_exact() -> bool:
     try:
         convolve = QuantisedConvolution(torch.ones(64, 64, 3, 3), stride=1, side=6)
         sums = convolve(torch.ones(1, 6, 6, 64))
-    except (AttributeError, RuntimeError):  # This build of torch lacks the operators.
+    except AttributeError, RuntimeError:  # This build of torch lacks the operators.
         return False
     return bool((sums - 64 * 9).abs().max() < 1)
 

@@ -61,7 +61,7 @@ class Optimisation:
     def require_keep(self) -> None:
         """Optimisation can always weigh the content by a map."""
 
-    def for_frames(self, canvas: Size) -> "OptimisedFrames":
+    def for_frames(self, canvas: Size) -> OptimisedFrames:
         return OptimisedFrames(self)
 
     def __call__(self, rgb: Tensor, keep: Tensor | float, report: Report = ignore) -> Tensor:

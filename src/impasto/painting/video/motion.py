@@ -54,7 +54,7 @@ class Motion:
     trust: np.ndarray
     """(height, width) in 0..1. It is 0 where the flow tears the picture or comes from outside."""
 
-    def with_masks(self, before: np.ndarray, now: np.ndarray) -> "Motion":
+    def with_masks(self, before: np.ndarray, now: np.ndarray) -> Motion:
         """This motion, with no trust where two masks of bytes disagree with its flow."""
         size = size_of(self.now)
         old, new = (cv2.resize(mask, size, interpolation=cv2.INTER_AREA) for mask in (before, now))

@@ -165,7 +165,7 @@ def test_an_option_that_would_do_nothing_is_refused(cli, flags, cause):
 
 
 def test_full_precision_reaches_pretrained_networks_and_their_cache(weights, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr("impasto.devices._cpu_has_bfloat16", lambda: True)
     like = {"like": sample(), "vgg": "vgg", "weights": weights, "subject": "none", "device": "cpu"}
     dtypes = [
         Painter(precision=name, **like).pipeline.method.vgg.dtype for name in ("auto", "full")

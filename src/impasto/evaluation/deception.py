@@ -30,8 +30,8 @@ from impasto.paths import AnyPath, AnyPaths
 from impasto.progress import Report, ignore
 
 FOLDS = 5
-INVERSE_REGULARISATION = 0.05
-"""scikit-learn's C. It is small because there are far more features than paintings."""
+REGULARISATION = 20
+"""The weight of the L2 penalty. It is large because there are far more features than paintings."""
 MAX_ITERATIONS = 500
 FINGERPRINT_FEATURES = 9
 """The indices of this many of a picture's largest features choose its fold, if no photo does."""
@@ -122,7 +122,7 @@ def cross_validated_predictions(
         training = [path for path in labels if folds[path] != fold]
         held_out = [path for path in folds if folds[path] == fold]
         regression = LogisticRegression(
-            C=INVERSE_REGULARISATION, class_weight="balanced", max_iter=MAX_ITERATIONS
+            alpha=REGULARISATION, class_weight="balanced", max_iter=MAX_ITERATIONS
         )
         classifier = make_pipeline(StandardScaler(), regression)
         training_features = np.stack([features[path] for path in training])

@@ -11,8 +11,9 @@ BUSYNESS_QUANTILES = (0.25, 0.6)
 """Where the photos' crops are divided into those classes."""
 CLASS_PULL = 0.6
 """How far a class's texture lies from the artist's mean, towards that of the class's own crops."""
-CLASSIFIER_REGULARISATION = 0.004
-"""scikit-learn's C. It is small, as there are ten times as many statistics as crops."""
+CLASSIFIER_REGULARISATION = 250
+"""The weight of the L2 penalty. It is large, as there are ten times as many statistics as crops."""
+CLASSIFIER_ITERATIONS = 500
 NEVER = -1e4
 """The logit of a class that has no samples."""
 
@@ -74,7 +75,9 @@ class ArtistClassifier(nn.Module):
         labels = [label for label, rows in enumerate(statistics) for _ in rows]
         deviation, mean = torch.std_mean(samples, 0)
         deviation += 0.02
-        regression = LogisticRegression(C=CLASSIFIER_REGULARISATION)
+        regression = LogisticRegression(
+            alpha=CLASSIFIER_REGULARISATION, max_iter=CLASSIFIER_ITERATIONS
+        )
         regression.fit(((samples - mean) / deviation).numpy(), labels)
         weight = torch.tensor(regression.coef_).float() / deviation
         bias = torch.tensor(regression.intercept_).float() - weight @ mean

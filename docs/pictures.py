@@ -1,4 +1,4 @@
-"""Makes the pictures in docs/images from the sample photos, but for studio.jpg and trained.jpg."""
+"""Makes the pictures in docs/images that show the bundled model, but for studio.jpg."""
 
 from pathlib import Path
 from typing import get_args

@@ -205,3 +205,10 @@ def test_a_folder_is_read_and_written_while_it_is_painted(cli, monkeypatch):
         monkeypatch.setattr(StagedStill, name, method)
     assert cli("paint", "in", "-o", "out/") == (0, [f"out/{name}.png" for name in "abc"], [])
     assert overlaps == [True] * 4
+
+
+def test_a_command_that_loads_a_pretrained_network_exits_in_silence(folder, weights):
+    like = "--like", "photo.jpg", "--steps", "1", "--subject", "none"
+    command = "paint", "photo.jpg", *like, "--vgg", "vgg", "--weights", weights
+    finished = subprocess.run([sys.executable, "-m", "impasto", *command], capture_output=True)
+    assert (finished.returncode, finished.stderr) == (0, b"")

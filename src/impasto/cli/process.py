@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -21,8 +22,7 @@ def take_over_process() -> None:
     from PIL import Image
 
     _owns_process = True
-    # Otherwise Python traces the objects of torch and transformers as it exits, for a second.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # Impasto has a higher limit of its own, which it checks on every picture.
     Image.MAX_IMAGE_PIXELS = None
     # tifffile logs damage before it raises an error, so the user would be told twice.
@@ -52,6 +52,15 @@ def loading() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _skip_last_collection() -> None:
+    """Spare Python the second that it takes at exit to trace torch's and transformers' objects."""
+    gc.freeze()
+    if "triton" in sys.modules:
+        # timm imports Triton, whose bindings would now list their own objects as leaks. That comes
+        # after all of Python's exit handlers, and there is no switch for it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _stop_as_on_ctrl_c(number: int, frame: FrameType | None) -> None:

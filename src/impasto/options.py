@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 from impasto.errors import ImpastoError
@@ -69,7 +69,7 @@ class NetworkOptions(Options):
 def _converted(value: Any, kind: Any) -> Any:
     """`value` as an instance of the annotation `kind`, or else a TypeError."""
     origin, parts = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
+    if origin is Union:
         for part in parts:
             try:
                 return _converted(value, part)
@@ -98,7 +98,7 @@ def _converted(value: Any, kind: Any) -> Any:
 
 def _described(kind: Any) -> str:
     origin, parts = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return " or ".join(_described(part) for part in parts if part is not NoneType)
     if origin is Literal:
         return parts[0] if len(parts) == 1 else f"one of {', '.join(parts)}"

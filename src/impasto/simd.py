@@ -31,7 +31,6 @@ intrinsic: Callable[..., Any] = numba.extending.intrinsic
 The first parameter, Numba's typing context, is not given by callers.
 """
 
-
 _FLOAT = ir.FloatType()
 _INT32 = ir.IntType(32)
 _FAST_MATH = ("contract", "nnan", "ninf", "nsz")

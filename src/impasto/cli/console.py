@@ -25,7 +25,12 @@ def _print(line: str, stream: TextIO | None) -> None:
         print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
     except OSError:
         # Python flushes the stream again as it exits, and would report the same failure.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        silence(stream.fileno())
+
+
+def silence(descriptor: int) -> None:
+    """Discard whatever is written to this file descriptor from now on."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def say(message: object) -> None:

@@ -10,8 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from impasto.cli.console import silence
 from impasto.errors import STOP_SIGNALS
 from impasto.heap import allow_malloc_tuning
+
+STDERR_DESCRIPTOR = 2
 
 _owns_process = False
 
@@ -60,7 +63,7 @@ def _skip_last_collection() -> None:
     if "triton" in sys.modules:
         # timm imports Triton, whose bindings would now list their own objects as leaks. That comes
         # after all of Python's exit handlers, and there is no switch for it.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        silence(STDERR_DESCRIPTOR)
 
 
 def _stop_as_on_ctrl_c(number: int, frame: FrameType | None) -> None:
